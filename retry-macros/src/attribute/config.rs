@@ -1,0 +1,182 @@
+//! The attribute's options.
+
+use crate::errors::Errors;
+use crate::options::{self, Entry, ungroup};
+use crate::policy::Written;
+use crate::rules::settings::Field;
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{Expr, LitBool, LitStr};
+
+const OWN_OPTIONS: [&str; 10] = [
+    "idempotent",
+    "key",
+    "when",
+    "until",
+    "on_interrupt",
+    "policy",
+    "budget",
+    "breaker",
+    "name",
+    "crate",
+];
+
+/// Why running the body again is safe.
+pub enum Claim {
+    Idempotent,
+    IdempotentWithReason,
+    Key(Ident, Box<Expr>),
+    Missing,
+    /// Written wrongly, which has been reported.
+    Faulty,
+}
+
+pub enum Budget {
+    Own,
+    None,
+    Given(TokenStream),
+}
+
+pub struct Config {
+    pub claim: Claim,
+    pub written: Written,
+    pub policy: Option<TokenStream>,
+    pub budget: Budget,
+    pub breaker: Option<TokenStream>,
+    pub when: Option<TokenStream>,
+    pub until: Option<TokenStream>,
+    pub on_interrupt: Option<TokenStream>,
+    pub name: Option<LitStr>,
+    /// The path of the runtime crate.
+    pub runtime: TokenStream,
+}
+
+impl Config {
+    pub fn parse(input: TokenStream, errors: &mut Errors) -> Self {
+        let fields = Field::ALL.iter().map(|field| field.name());
+        let known: Vec<_> = fields.chain(OWN_OPTIONS).collect();
+        let entries = options::parse(input.clone(), &known, errors);
+        let find = |name| entries.iter().find(|entry| entry.name == name);
+
+        let claim = match claim(find("idempotent"), find("key"), errors) {
+            // The claim may be in a part that could not be read.
+            Claim::Missing if !errors.is_empty() && mentions_claim(input) => Claim::Faulty,
+            claim => claim,
+        };
+        let written = Written::read(&entries, errors);
+        if find("policy").is_some() {
+            refuse_beside_policy(&entries, errors);
+        } else {
+            written.check_rules(errors);
+        }
+        let mut expression =
+            |name, example| Some(expression(find(name)?, example, errors)?.into_token_stream());
+        Self {
+            claim,
+            written,
+            policy: expression("policy", "self.policy"),
+            budget: match expression("budget", "self.budget") {
+                None => Budget::Own,
+                Some(budget) if is_none(&budget) => Budget::None,
+                Some(budget) => Budget::Given(budget),
+            },
+            breaker: expression("breaker", "self.breaker").filter(|breaker| !is_none(breaker)),
+            when: expression("when", "|error| error.is_busy()"),
+            until: expression("until", "|job| job.is_done()"),
+            on_interrupt: expression("on_interrupt", "MyError::Interrupted"),
+            name: find("name").and_then(|entry| name(entry, errors)),
+            runtime: find("crate")
+                .and_then(|entry| runtime_path(entry.require_value("my_retry", errors)?, errors))
+                .unwrap_or_else(|| quote!(::retry_runtime)),
+        }
+    }
+}
+
+fn claim(idempotent: Option<&Entry>, key: Option<&Entry>, errors: &mut Errors) -> Claim {
+    match (idempotent, key) {
+        (None, None) => Claim::Missing,
+        _ if !idempotent.iter().chain(&key).all(|entry| entry.is_spelt_right()) => Claim::Faulty,
+        (Some(idempotent), Some(_)) => {
+            errors.add(
+                &idempotent.ident,
+                "`idempotent` and `key` exclude each other; keep `key` for a write, or \
+                 `idempotent` if running the body twice does no harm",
+            );
+            Claim::Faulty
+        }
+        (None, Some(entry)) => expression(entry, "order.id", errors)
+            .map_or(Claim::Faulty, |key| Claim::Key(entry.ident.clone(), Box::new(key))),
+        (Some(Entry { value: None, .. }), None) => Claim::Idempotent,
+        (Some(Entry { value: Some(value), .. }), None) => {
+            let reason = syn::parse2::<LitStr>(value.clone());
+            if reason.is_ok_and(|reason| !reason.value().trim().is_empty()) {
+                return Claim::IdempotentWithReason;
+            }
+            let message = if syn::parse2::<LitBool>(value.clone()).is_ok_and(|flag| !flag.value) {
+                "a call that is not idempotent can be retried only with a key; write `key = \
+                 order.id` and send `idempotency_key`, or remove `#[retry]`"
+            } else {
+                "write `idempotent` alone, or with the reason that a repeat does no harm, such as \
+                 `idempotent = \"a search that only reads\"`"
+            };
+            errors.add(value, message);
+            Claim::Faulty
+        }
+    }
+}
+
+fn mentions_claim(options: TokenStream) -> bool {
+    let is_claim = |name: &Ident| name == "idempotent" || name == "key";
+    options.into_iter().any(|token| matches!(&token, TokenTree::Ident(name) if is_claim(name)))
+}
+
+fn refuse_beside_policy(entries: &[Entry], errors: &mut Errors) {
+    for entry in entries {
+        if Field::named(entry.name).is_some() && entry.is_spelt_right() {
+            let name = entry.name;
+            errors.add(
+                &entry.ident,
+                format!(
+                    "`policy` takes the place of `{name}`; set it in the policy, or derive one \
+                     with `policy = policy!(PARENT, {name} = ..)`"
+                ),
+            );
+        }
+    }
+}
+
+fn expression(entry: &Entry, example: &str, errors: &mut Errors) -> Option<Expr> {
+    let value = entry.require_value(example, errors)?;
+    let name = entry.name;
+    let expression = syn::parse2(value.clone())
+        .ok()
+        .filter(|expression| name == "key" || !matches!(expression, Expr::Lit(_)));
+    if expression.is_none() {
+        errors.add(value, format!("`{name}` takes an expression, such as `{name} = {example}`"));
+    }
+    expression
+}
+
+fn is_none(value: &TokenStream) -> bool {
+    matches!(&ungroup(value.clone())[..], [TokenTree::Ident(word)] if word == "none" || word == "None")
+}
+
+fn name(entry: &Entry, errors: &mut Errors) -> Option<LitStr> {
+    let value = entry.require_value("\"billing.charge\"", errors)?;
+    let name = syn::parse2::<LitStr>(value.clone())
+        .ok()
+        .filter(|name| !name.value().trim().is_empty() && !name.value().contains(char::is_control));
+    if name.is_none() {
+        errors.add(value, "`name` takes one line of text, such as `name = \"billing.charge\"`");
+    }
+    name
+}
+
+/// The value of `crate = ..`, here and on the derive.
+pub fn runtime_path(value: &TokenStream, errors: &mut Errors) -> Option<TokenStream> {
+    let path = syn::parse2::<syn::Path>(value.clone());
+    if path.is_err() {
+        errors.add(value, "`crate` takes a path without quotes, such as `crate = my_retry`");
+    }
+    path.ok().map(ToTokens::into_token_stream)
+}

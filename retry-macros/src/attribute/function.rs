@@ -1,0 +1,126 @@
+//! The annotated function. Its body stays tokens, so that half-typed code still gets help.
+
+use super::body::Body;
+use super::wrappers::Wrapper;
+use crate::options::{is_punct, ungroup};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::parse::{ParseStream, Parser};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Attribute, GenericArgument, ReturnType, Signature, Type, Visibility, parse_quote};
+
+pub struct Function {
+    /// Attributes and visibility.
+    pub head: TokenStream,
+    pub signature: Signature,
+    pub inner_attributes: TokenStream,
+    /// The whole body, without inner attributes.
+    pub block: Group,
+    /// Code around the part that is retried, if there is any.
+    pub wrapper: Option<Wrapper>,
+    /// The part that is retried.
+    pub body: Body,
+}
+
+impl Function {
+    pub fn parse(item: TokenStream) -> syn::Result<Self> {
+        let mut tokens: Vec<_> = item.into_iter().collect();
+        let last = tokens.pop();
+        let (head, signature) = head_and_signature
+            .parse2(tokens.into_iter().collect())
+            .map_err(|_| syn::Error::new(Span::call_site(), "`#[retry]` goes on an `async fn`"))?;
+        let block = match ungroup(last.into_token_stream()).pop() {
+            Some(TokenTree::Group(block)) if block.delimiter() == Delimiter::Brace => block,
+            _ => {
+                let message = "`#[retry]` needs a body; put it on the method in the `impl`";
+                return Err(syn::Error::new(Span::call_site(), message));
+            }
+        };
+        let (inner_attributes, block) = split_inner_attributes(block);
+        let (wrapper, retried) = match Wrapper::peel(&signature, &block) {
+            Some((wrapper, retried)) => (Some(wrapper), retried),
+            None => (None, block.clone()),
+        };
+        let body = Body::scan(&retried);
+        Ok(Self { head, signature, inner_attributes, block, wrapper, body })
+    }
+
+    pub fn is_async(&self) -> bool {
+        self.signature.asyncness.is_some() || self.wrapper.is_some()
+    }
+
+    /// What awaiting the function gives, in a form that can stand in an expression.
+    pub fn output(&self) -> Option<Type> {
+        let ReturnType::Type(_, returned) = &self.signature.output else { return None };
+        let mut output = (**returned).clone();
+        if self.signature.asyncness.is_none() {
+            let mut finder = FindOutput(None);
+            finder.visit_type_mut(&mut output);
+            output = finder
+                .0
+                .unwrap_or_else(|| parse_quote!(<#output as ::core::future::Future>::Output));
+        }
+        InferOpaque.visit_type_mut(&mut output);
+        Some(output)
+    }
+
+    /// The function, with `statements` as its body.
+    pub fn with_body(&self, statements: &TokenStream) -> TokenStream {
+        let Self { head, signature, inner_attributes, .. } = self;
+        // With any other span rustc takes the function for generated, and `dead_code` goes quiet.
+        let block = regroup(&self.block, quote!(#inner_attributes #statements));
+        quote!(#head #signature #block)
+    }
+}
+
+fn head_and_signature(input: ParseStream) -> syn::Result<(TokenStream, Signature)> {
+    let attributes = input.call(Attribute::parse_outer)?;
+    let visibility: Visibility = input.parse()?;
+    Ok((quote!(#(#attributes)* #visibility), input.parse()?))
+}
+
+fn split_inner_attributes(block: Group) -> (TokenStream, Group) {
+    let tokens: Vec<_> = block.stream().into_iter().collect();
+    let is_attribute =
+        |tokens: &&[TokenTree]| is_punct(&tokens[0], '#') && is_punct(&tokens[1], '!');
+    match tokens.chunks_exact(3).take_while(is_attribute).count() {
+        0 => (TokenStream::new(), block),
+        count => {
+            let (attributes, rest) = tokens.split_at(3 * count);
+            (quote!(#(#attributes)*), regroup(&block, quote!(#(#rest)*)))
+        }
+    }
+}
+
+/// A group like `original`, around other tokens.
+pub fn regroup(original: &Group, tokens: TokenStream) -> Group {
+    let mut group = Group::new(original.delimiter(), tokens);
+    group.set_span(original.span());
+    group
+}
+
+/// Finds `T` in the outermost `Output = T`.
+struct FindOutput(Option<Type>);
+
+impl VisitMut for FindOutput {
+    fn visit_generic_argument_mut(&mut self, argument: &mut GenericArgument) {
+        match argument {
+            GenericArgument::AssocType(binding) if binding.ident == "Output" => {
+                self.0.get_or_insert_with(|| binding.ty.clone());
+            }
+            _ => visit_mut::visit_generic_argument_mut(self, argument),
+        }
+    }
+}
+
+/// Replaces each `impl Trait` with `_`.
+struct InferOpaque;
+
+impl VisitMut for InferOpaque {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        match ty {
+            Type::ImplTrait(_) => *ty = parse_quote!(_),
+            _ => visit_mut::visit_type_mut(self, ty),
+        }
+    }
+}

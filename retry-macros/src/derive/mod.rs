@@ -1,0 +1,111 @@
+//! `#[derive(Classify)]`.
+
+mod model;
+
+use crate::errors::Errors;
+use model::{Case, Mark, Model};
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{DeriveInput, Field, GenericParam, Generics, parse_quote};
+
+pub fn expand(item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let Some(input) = errors.keep(syn::parse2::<DeriveInput>(item)) else { return quote!(#errors) };
+    let model = Model::read(&input, &mut errors);
+    let (name, runtime) = (&input.ident, &model.runtime);
+    let generics = with_bounds(&input, &model);
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    // Beside an error the impl is still there, so that the type's users see no second one.
+    let body = if errors.is_empty() {
+        let arms = model.cases.iter().map(|case| arm(case, runtime));
+        quote!(match *self { #(#arms)* })
+    } else {
+        quote!(#runtime::Verdict::Permanent)
+    };
+    let registration = registration(&input, runtime);
+    quote! {
+        #errors
+        #[automatically_derived]
+        impl #parameters #runtime::Classify for #name #arguments #bounds {
+            fn classify(&self) -> #runtime::Verdict {
+                #body
+            }
+        }
+        #registration
+    }
+}
+
+fn arm(case: &Case<'_>, runtime: &TokenStream) -> TokenStream {
+    let Case { path, fields, mark, .. } = case;
+    let members = fields.members();
+    let names: Vec<_> = (0..fields.len())
+        .map(|index| format_ident!("field{index}", span = proc_macro2::Span::mixed_site()))
+        .collect();
+    let verdict = match mark {
+        Some(Mark::Transient) => quote!(#runtime::Verdict::Transient),
+        Some(Mark::Permanent) => quote!(#runtime::Verdict::Permanent),
+        Some(Mark::After(index, field)) => {
+            let mut wait = names[*index].clone();
+            wait.set_span(wait.span().located_at(field.ty.span()));
+            quote_spanned!(wait.span()=> #runtime::__private::after(#wait))
+        }
+        None => quote!(known.unwrap_or(#runtime::Verdict::Permanent)),
+    };
+    // Fields are consulted under a mark too, since they tell the status and its Retry-After.
+    let known = if mark.is_some() { quote!(_) } else { quote!(known) };
+    quote! {
+        #path { #(#members: ref #names),* } => {
+            let #known = #runtime::__private::None::<#runtime::Verdict>
+                #(.or_else(|| #runtime::__private::Cause::of(#names).verdict(#names)))*;
+            #verdict
+        }
+    }
+}
+
+/// Requires `Classify` of each generic field that decides, which would otherwise pass as unknown.
+fn with_bounds(input: &DeriveInput, model: &Model<'_>) -> Generics {
+    let runtime = &model.runtime;
+    let mut generics = input.generics.clone();
+    for case in model.cases.iter().filter(|case| case.mark.is_none()) {
+        for field in case.fields.iter().filter(|field| case.fields.len() == 1 || is_source(field)) {
+            let ty = &field.ty;
+            let names = |name| names(ty.to_token_stream(), name);
+            if input.generics.type_params().any(|parameter| names(&parameter.ident))
+                && !names(&input.ident)
+            {
+                generics.make_where_clause().predicates.push(parse_quote!(#ty: #runtime::Classify));
+            }
+        }
+    }
+    generics
+}
+
+fn is_source(field: &Field) -> bool {
+    let marks_source = |path: &syn::Path| path.is_ident("source") || path.is_ident("from");
+    field.ident.as_ref().is_some_and(|name| name == "source")
+        || field.attrs.iter().any(|attribute| marks_source(attribute.path()))
+}
+
+fn names(tokens: TokenStream, name: &syn::Ident) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => ident == *name,
+        TokenTree::Group(group) => names(group.stream(), name),
+        _ => false,
+    })
+}
+
+/// Makes the type known behind `dyn Error`. Of a generic type only the default form has a name.
+fn registration(input: &DeriveInput, runtime: &TokenStream) -> Option<TokenStream> {
+    let name = &input.ident;
+    let mut lifetimes = Vec::new();
+    for parameter in &input.generics.params {
+        match parameter {
+            GenericParam::Lifetime(_) => lifetimes.push(quote!('static)),
+            GenericParam::Type(parameter) if parameter.default.is_some() => {}
+            GenericParam::Const(parameter) if parameter.default.is_some() => {}
+            _ => return None,
+        }
+    }
+    Some(quote!(#runtime::__register!(#name<#(#lifetimes),*>);))
+}

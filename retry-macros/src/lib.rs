@@ -1,0 +1,38 @@
+//! The macros of `retry-runtime`, which re-exports and documents them.
+
+mod attribute;
+mod derive;
+mod errors;
+mod options;
+mod policy;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+use proc_macro::TokenStream;
+
+#[expect(missing_docs, reason = "documented at the re-export, where examples can run")]
+#[proc_macro_attribute]
+pub fn retry(options: TokenStream, function: TokenStream) -> TokenStream {
+    attribute::expand(options.into(), &function.into()).into()
+}
+
+#[expect(missing_docs, reason = "documented at the re-export, where examples can run")]
+#[proc_macro_derive(Classify, attributes(classify))]
+pub fn classify(item: TokenStream) -> TokenStream {
+    derive::expand(item.into()).into()
+}
+
+/// Called by `retry_runtime::policy!`, which puts its `$crate` first.
+#[doc(hidden)]
+#[proc_macro]
+pub fn __policy(input: TokenStream) -> TokenStream {
+    policy::expand(input.into()).into()
+}
+
+/// Gives `retry-runtime` the policy rules.
+#[doc(hidden)]
+#[proc_macro]
+pub fn __policy_rules(_: TokenStream) -> TokenStream {
+    rules::SOURCE.parse().expect("this crate compiled the same source")
+}

@@ -1,0 +1,218 @@
+// A policy's values as text: reading what people write, and writing it back.
+
+use super::settings::{Backoff, Field, Jitter, LONGEST, Nanos, Rule, Settings, Statuses};
+use ::core::time::Duration;
+
+const BACKOFFS: [(&str, Backoff); 3] =
+    [("exponential", Backoff::Exponential), ("linear", Backoff::Linear), ("fixed", Backoff::Fixed)];
+
+const JITTERS: [(&str, Jitter); 4] = [
+    ("equal", Jitter::Equal),
+    ("full", Jitter::Full),
+    ("decorrelated", Jitter::Decorrelated),
+    ("none", Jitter::None),
+];
+
+/// The longest value that is read. All 200 statuses fit.
+const LONGEST_VALUE: usize = 2000;
+
+impl Settings {
+    /// Reads one value. The error is a whole message that names the field.
+    pub fn set(&mut self, field: Field, text: &str) -> Result<(), String> {
+        self.read(field, text.trim()).map_err(|problem| format!("`{}` {problem}", field.name()))
+    }
+
+    fn read(&mut self, field: Field, text: &str) -> Result<(), String> {
+        if text.len() > LONGEST_VALUE {
+            return Err(format!("is longer than {LONGEST_VALUE} bytes"));
+        }
+        match field {
+            Field::Max => self.max = read_max(text)?,
+            Field::Base => self.base = read_positive(text)?,
+            Field::Cap => self.cap = read_positive(text)?,
+            Field::Backoff => {
+                self.backoff = named(&BACKOFFS, text).ok_or_else(|| {
+                    format!("must be `exponential`, `linear` or `fixed`, not {text:?}")
+                })?;
+            }
+            Field::Jitter => self.jitter = read_jitter(text)?,
+            Field::Deadline => {
+                self.deadline = read_limit(text)?;
+                self.deadline_is_stated = true;
+            }
+            Field::Timeout => self.timeout = read_limit(text)?,
+            Field::TimeoutGrowth => {
+                let growth = text.parse().ok().filter(|growth| (1.0..=f64::MAX).contains(growth));
+                self.timeout_growth = growth.ok_or_else(|| {
+                    format!("must be a factor of 1 or more, such as 1.5, not {text:?}")
+                })?;
+            }
+            Field::Statuses => self.statuses = read_statuses(text)?,
+        }
+        Ok(())
+    }
+
+    /// One value, in the form that `set` reads.
+    pub fn show(&self, field: Field) -> String {
+        let span = |nanos| humantime::format_duration(Duration::from_nanos(nanos)).to_string();
+        let limit = |limit: Option<Nanos>| limit.map_or_else(|| "none".to_owned(), span);
+        match field {
+            Field::Max => self.max.to_string(),
+            Field::Base => span(self.base),
+            Field::Cap => span(self.cap),
+            Field::Backoff => name_of(&BACKOFFS, &self.backoff),
+            Field::Jitter => match self.jitter {
+                Jitter::Added(added) => humantime::format_duration(added).to_string(),
+                named => name_of(&JITTERS, &named),
+            },
+            Field::Deadline => limit(self.deadline),
+            Field::Timeout => limit(self.timeout),
+            Field::TimeoutGrowth => self.timeout_growth.to_string(),
+            Field::Statuses => format!("{:?}", self.statuses.list()),
+        }
+    }
+
+    /// A broken rule's message, with the values that break it, since some may be defaults.
+    pub fn explain(&self, rule: &Rule) -> String {
+        let show = |&field: &Field| format!("{} = {}", field.name(), self.show(field));
+        let values: Vec<_> = rule.fields.iter().map(show).collect();
+        format!("{} (here {})", rule.message, values.join(", "))
+    }
+}
+
+impl Statuses {
+    pub fn contains(self, status: u16) -> bool {
+        (400..600).contains(&status) && self.with(status) == self
+    }
+
+    pub fn list(self) -> Vec<u16> {
+        (400..600).filter(|&status| self.contains(status)).collect()
+    }
+}
+
+impl Field {
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|field| field.name() == name)
+    }
+
+    /// A value to show in an error.
+    pub fn example(self) -> &'static str {
+        match self {
+            Self::Max => "4",
+            Self::Base => "\"500ms\"",
+            Self::Cap | Self::Deadline | Self::Timeout => "\"30s\"",
+            Self::Backoff => "linear",
+            Self::Jitter => "full",
+            Self::TimeoutGrowth => "1.5",
+            Self::Statuses => "[429, 503]",
+        }
+    }
+}
+
+/// The option that another library's name for it stands for.
+pub fn synonym(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "retries" | "max_retries" | "attempts" | "max_attempts" | "times" | "max_times"
+        | "tries" => "max",
+        "delay" | "wait" | "interval" | "min_delay" | "base_delay" | "initial_delay" => "base",
+        "max_delay" | "max_wait" | "max_backoff" | "max_interval" => "cap",
+        "total_timeout" | "max_elapsed" | "max_elapsed_time" => "deadline",
+        _ => return None,
+    })
+}
+
+/// The message for a name that is not an option.
+pub fn unknown_option(name: &str, meant: Option<&str>, known: &[&str]) -> String {
+    let name: String = name.escape_debug().take(60).collect();
+    match meant {
+        Some("max") => format!(
+            "unknown option `{name}`; did you mean `max`? It counts retries, so `max = 4` makes up \
+             to 5 attempts"
+        ),
+        Some(meant) => format!("unknown option `{name}`; did you mean `{meant}`?"),
+        None => format!("unknown option `{name}`; the options are {}", known.join(", ")),
+    }
+}
+
+fn named<T: Copy>(names: &[(&str, T)], text: &str) -> Option<T> {
+    names.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|&(_, value)| value)
+}
+
+fn name_of<T: PartialEq>(names: &[(&str, T)], value: &T) -> String {
+    names.iter().filter(|(_, named)| named == value).map(|&(name, _)| name).collect()
+}
+
+fn read_max(text: &str) -> Result<u32, String> {
+    // One less than the type holds, so that the last attempt has a number.
+    const MOST: u32 = u32::MAX - 1;
+    text.parse().ok().filter(|&max| max <= MOST).ok_or_else(|| {
+        format!("must be a whole number of retries from 0 to {MOST}, such as 4, not {text:?}")
+    })
+}
+
+fn read_jitter(text: &str) -> Result<Jitter, String> {
+    if let Some(jitter) = named(&JITTERS, text) {
+        Ok(jitter)
+    } else if text.contains(|c: char| c.is_ascii_digit()) {
+        Ok(Jitter::Added(Duration::from_nanos(read_duration(text)?)))
+    } else {
+        Err(format!(
+            "must be `equal`, `full`, `decorrelated`, `none` or a duration such as \"500ms\", not \
+             {text:?}"
+        ))
+    }
+}
+
+fn read_limit(text: &str) -> Result<Option<Nanos>, String> {
+    if text.eq_ignore_ascii_case("none") {
+        Ok(None)
+    } else if read_duration(text)? == 0 {
+        Err("of zero leaves no time for an attempt; write `none` for no limit".to_owned())
+    } else {
+        read_duration(text).map(Some)
+    }
+}
+
+fn read_positive(text: &str) -> Result<Nanos, String> {
+    match read_duration(text)? {
+        0 => Err("of zero would retry without a pause; write a wait such as \"10ms\"".to_owned()),
+        nanos => Ok(nanos),
+    }
+}
+
+fn read_duration(text: &str) -> Result<Nanos, String> {
+    let too_long = || "is too long; the limit is 100 years".to_owned();
+    if text.starts_with('-') {
+        return Err("can't be negative; write a duration such as \"500ms\"".to_owned());
+    }
+    if text != "0" && text.parse::<f64>().is_ok() && text.starts_with(|c: char| c.is_ascii_digit())
+    {
+        return Err(format!("needs a unit; write \"{text}ms\" or \"{text}s\""));
+    }
+    // Units are read in any case, but to humantime a lone "M" is a month.
+    if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
+        return Err(format!("is ambiguous in {text:?}; write \"m\" for minutes, or \"months\""));
+    }
+    match humantime::parse_duration(&text.to_lowercase()) {
+        Ok(span) => {
+            Nanos::try_from(span.as_nanos()).ok().filter(|&n| n <= LONGEST).ok_or_else(too_long)
+        }
+        Err(humantime::DurationError::NumberOverflow) if !text.contains('.') => Err(too_long()),
+        Err(_) => Err(format!(
+            "must be a duration such as \"250ms\", \"1.5s\" or \"2m 30s\", not {text:?}"
+        )),
+    }
+}
+
+fn read_statuses(text: &str) -> Result<Statuses, String> {
+    let mut items = text
+        .split(|c: char| c.is_whitespace() || matches!(c, '[' | ']' | ','))
+        .filter(|item| !item.is_empty());
+    if text.is_empty() {
+        return Err("is blank; write a list such as [429, 503], or [] for none".to_owned());
+    }
+    items.try_fold(Statuses::NONE, |set, item| match item.parse() {
+        Ok(status @ 400..600) => Ok(set.with(status)),
+        _ => Err(format!("takes statuses from 400 to 599, such as [429, 503], not {item:?}")),
+    })
+}

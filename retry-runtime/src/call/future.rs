@@ -1,0 +1,296 @@
+//! The generic shell around `Call`: the attempt's future, its one timer, and the result.
+
+use super::decide::Decision;
+use super::start::Step;
+use super::{Call, Overrides, Phase, Site};
+use crate::context::Entered;
+use crate::policy::NEVER;
+use crate::redact::Text;
+use crate::report::Outcome;
+use crate::{IdempotencyKey, Interrupted, Verdict, scope};
+use std::marker::PhantomData;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, ready};
+use tokio::task::coop;
+use tokio::time::{Instant, Sleep, sleep_until};
+
+/// `Result`, under any alias.
+#[diagnostic::on_unimplemented(
+    message = "`#[retry]` needs a `Result` to tell failure from success, but this returns `{Self}`",
+    label = "return a `Result`, such as `anyhow::Result<{Self}>`"
+)]
+pub trait Fallible {
+    type Ok;
+    type Err;
+
+    #[expect(clippy::missing_errors_doc)]
+    fn into_result(self) -> Result<Self::Ok, Self::Err>;
+    fn from_result(result: Result<Self::Ok, Self::Err>) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, E> Fallible for Result<T, E> {
+    type Ok = T;
+    type Err = E;
+
+    #[inline]
+    fn into_result(self) -> Self {
+        self
+    }
+
+    #[inline]
+    fn from_result(result: Self) -> Self {
+        result
+    }
+}
+
+pub type Describe<E> = fn(&E, &mut Text);
+
+/// How to judge an error. `built_in` runs beside `when` too, for the status and its Retry-After.
+pub struct Errors<E, W> {
+    pub(crate) built_in: fn(&E) -> Verdict,
+    pub(crate) when: Option<W>,
+}
+
+/// How to judge an `Ok` value, which may be a response with an error status.
+pub struct Values<T, U> {
+    pub(crate) is_error: fn(&T) -> bool,
+    pub(crate) judge: fn(&T) -> Verdict,
+    pub(crate) describe: Describe<T>,
+    pub(crate) until: U,
+}
+
+/// How to keep an error during a wait as a `K`, which is uninhabited if `E` is not `Send`.
+pub struct Keeper<E, K> {
+    pub(crate) keep: Option<Keep<E, K>>,
+    pub(crate) restore: fn(K) -> E,
+}
+
+type Keep<E, K> = fn(E, Describe<E>) -> Kept<K>;
+
+pub struct Kept<K>(pub(crate) K, pub(crate) Describe<K>);
+
+/// One call, with the error that it returns if the next attempt is refused.
+pub struct Retry<'a, K> {
+    call: Call<'a>,
+    kept: Option<Kept<K>>,
+}
+
+impl<'a, K> Retry<'a, K> {
+    #[inline]
+    #[must_use]
+    pub fn new(site: &'static Site, overrides: Option<&'a Overrides<'a>>) -> Self {
+        Self { call: Call::new(site, overrides), kept: None }
+    }
+
+    /// Waits until the next attempt may start, and runs `body` within its time limit.
+    #[inline]
+    pub fn attempt<R: Fallible, F: Future<Output = R>>(
+        &mut self,
+        body: F,
+    ) -> Attempt<'_, 'a, K, F, R::Ok, R::Err> {
+        self.call.site.name_after(std::any::type_name::<F>());
+        Attempt { retry: self, timer: None, body: Some(body), types: PhantomData }
+    }
+
+    /// Gives the call's result, or `None` to go round again.
+    #[inline]
+    #[expect(
+        clippy::too_many_arguments,
+        clippy::needless_pass_by_value,
+        reason = "a struct would cost every function compile time"
+    )]
+    pub fn finish<T, E, V: Into<Verdict>>(
+        &mut self,
+        outcome: Option<Result<T, E>>,
+        key: Option<&IdempotencyKey>,
+        errors: Errors<E, impl Fn(&E) -> V>,
+        values: Values<T, impl Fn(&T) -> bool>,
+        interrupt: impl Fn(Interrupted) -> E,
+        describe: Describe<E>,
+        keeper: Keeper<E, K>,
+    ) -> Option<Result<T, E>> {
+        match outcome {
+            Some(Ok(value)) => {
+                let Values { is_error, judge, describe, until } = values;
+                let (is_error, is_ready) = (is_error(&value), until(&value));
+                if is_ready && !is_error {
+                    self.call.succeed();
+                    return Some(Ok(value));
+                }
+                let is_over = self
+                    .call
+                    .reject_value(is_ready, key, &|| judge(&value), &|text| describe(&value, text));
+                is_over.then_some(Ok(value))
+            }
+            Some(Err(error)) => {
+                let when = errors.when.map(|when| move |error: &E| when(error).into());
+                let when = when.as_ref().map(|when| when as &dyn Fn(&E) -> Verdict);
+                self.fail(error, key, errors.built_in, when, describe, &keeper).map(Err)
+            }
+            None => self.stop_without_result(key, &interrupt, &keeper).map(Err),
+        }
+    }
+
+    #[cold]
+    fn fail<E>(
+        &mut self,
+        error: E,
+        key: Option<&IdempotencyKey>,
+        built_in: fn(&E) -> Verdict,
+        when: Option<&dyn Fn(&E) -> Verdict>,
+        describe: Describe<E>,
+        keeper: &Keeper<E, K>,
+    ) -> Option<E> {
+        let mut failure = self.call.examine(&|| {
+            let verdict = built_in(&error);
+            when.map_or(verdict, |when| when(&error))
+        });
+        failure.evidence.is_unclassified &= when.is_none();
+        match self.call.decide(&failure, key, &|text| describe(&error, text), keeper.keep.is_some())
+        {
+            Decision::Stop => return Some(error),
+            Decision::Retry { may_keep } => {
+                self.kept = keeper.keep.filter(|_| may_keep).map(|keep| keep(error, describe));
+            }
+        }
+        None
+    }
+
+    #[cold]
+    fn stop_without_result<E>(
+        &mut self,
+        key: Option<&IdempotencyKey>,
+        interrupt: &dyn Fn(Interrupted) -> E,
+        keeper: &Keeper<E, K>,
+    ) -> Option<E> {
+        let interrupted = self.call.decide_without_result(key)?;
+        Some(
+            self.kept
+                .take()
+                .map_or_else(|| interrupt(interrupted), |kept| (keeper.restore)(kept.0)),
+        )
+    }
+
+    #[inline(never)]
+    fn poll_start(&mut self, timer: Pin<&mut Option<Sleep>>, cx: &mut Context<'_>) -> Poll<()> {
+        if self.call.phase == Phase::New {
+            self.call.start_first();
+            return Poll::Ready(());
+        }
+        ready!(self.call.poll_wait(timer, cx));
+        if let Some(Kept(error, describe)) = self.kept.as_ref().filter(|_| !self.call.site.is_keyed)
+        {
+            let text = self.call.redact(None, &|text| describe(error, text));
+            self.call.frame.notes().last_failure = Some(text);
+        }
+        // The error may hold something that the next attempt needs, such as a permit.
+        self.kept.take_if(|_| self.call.phase == Phase::Running);
+        Poll::Ready(())
+    }
+}
+
+impl Call<'_> {
+    /// Decides after an `Ok` value that has an error status or fails `until`. True to return it.
+    #[cold]
+    fn reject_value(
+        &mut self,
+        is_ready: bool,
+        key: Option<&IdempotencyKey>,
+        judge: &dyn Fn() -> Verdict,
+        describe: &dyn Fn(&mut Text),
+    ) -> bool {
+        let mut failure = self.examine(judge);
+        if !is_ready && failure.outcome == Outcome::Permanent {
+            failure.outcome = Outcome::NotReady;
+        }
+        matches!(self.decide(&failure, key, describe, false), Decision::Stop)
+    }
+
+    fn poll_wait(&mut self, mut timer: Pin<&mut Option<Sleep>>, cx: &mut Context<'_>) -> Poll<()> {
+        if timer.is_none() && scope::read(|scope| scope.skips_waits) {
+            // Other tasks still get a turn, as they would during the wait.
+            timer.set(Some(sleep_until(Instant::now())));
+            cx.waker().wake_by_ref();
+            return Poll::Pending;
+        }
+        while let Phase::Waiting(after) = self.phase
+            && let Step::WaitUntil(time) = self.start_retry(after, cx.waker())
+        {
+            timer.set(Some(sleep_until(time)));
+            ready!(poll_timer(timer.as_mut(), cx));
+        }
+        timer.set(None);
+        Poll::Ready(())
+    }
+
+    /// Whether the attempt's time is up. The timer is made here, so a ready body needs none.
+    #[inline(never)]
+    fn is_cut(&mut self, mut timer: Pin<&mut Option<Sleep>>, cx: &mut Context<'_>) -> bool {
+        if timer.is_none() {
+            let end = self.settings().attempt_end(self.frame.number, self.began);
+            if end == NEVER {
+                return false;
+            }
+            timer.set(Some(sleep_until(self.instant(end))));
+        }
+        let is_cut = poll_timer(timer, cx).is_ready();
+        if is_cut {
+            self.phase = Phase::Cut;
+        }
+        is_cut
+    }
+}
+
+/// A busy body uses up the task's cooperative budget, which must not silence its timer.
+#[inline]
+fn poll_timer(timer: Pin<&mut Option<Sleep>>, cx: &mut Context<'_>) -> Poll<()> {
+    match timer.as_pin_mut() {
+        Some(timer) if coop::has_budget_remaining() => timer.poll(cx),
+        Some(timer) => pin!(coop::unconstrained(timer)).poll(cx),
+        None => Poll::Pending,
+    }
+}
+
+pin_project_lite::pin_project! {
+    /// The wait before one attempt, and the attempt. It gives `None` if that is cut or refused.
+    pub struct Attempt<'r, 'a, K, F, T, E> {
+        retry: &'r mut Retry<'a, K>,
+        #[pin]
+        timer: Option<Sleep>,
+        #[pin]
+        body: Option<F>,
+        types: PhantomData<fn() -> (T, E)>,
+    }
+}
+
+impl<K, F, T, E> Future for Attempt<'_, '_, K, F, T, E>
+where
+    F: Future<Output: Fallible<Ok = T, Err = E>>,
+{
+    type Output = (Option<Result<T, E>>, crate::__private::Types<T, E>);
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let mut this = self.project();
+        let types = crate::__private::Types::NEW;
+        if this.retry.call.phase != Phase::Running {
+            ready!(this.retry.poll_start(this.timer.as_mut(), cx));
+        }
+        let call = &mut this.retry.call;
+        if let (Phase::Running, Some(body)) = (call.phase, this.body.as_mut().as_pin_mut()) {
+            let entered = Entered::new(&mut call.frame);
+            if let Poll::Ready(result) = body.poll(cx) {
+                return Poll::Ready((Some(result.into_result()), types));
+            }
+            drop(entered);
+            if !call.is_cut(this.timer, cx) {
+                return Poll::Pending;
+            }
+            // Inner calls report their retries as they are dropped.
+            let _entered = Entered::new(&mut call.frame);
+            this.body.set(None);
+        }
+        Poll::Ready((None, types))
+    }
+}

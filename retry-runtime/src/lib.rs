@@ -1,0 +1,99 @@
+//! One attribute that retries an async function, and is right by default.
+//!
+//! ```
+//! use retry_runtime::retry;
+//!
+//! #[retry(max = 4, base = "1s", cap = "30s", deadline = "60s", idempotent)]
+//! async fn settings(path: &str) -> std::io::Result<String> {
+//!     std::fs::read_to_string(path)
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() {
+//! // A missing file won't get better, so it is asked for once.
+//! let (result, report) = retry_runtime::report(settings("no such file")).await;
+//! assert!(result.is_err());
+//! assert_eq!(report.attempts(), 1);
+//! # }
+//! ```
+//!
+//! Start at [`retry`], which lists every option.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `reqwest` (default) | Verdicts for reqwest's errors and responses, and Retry-After. It chooses no TLS. |
+//! | `serde` | Loading and saving a [`Policy`], and serializing an [`IdempotencyKey`]. |
+//! | `testing` | Wrappers that skip waits, turn retries off and seed the jitter. |
+//! | `metrics` | Counters, a histogram and a gauge through the `metrics` crate. |
+//! | `log` | Events as `log` records, for programs without a `tracing` subscriber. |
+
+#![forbid(unsafe_code)]
+
+mod breaker;
+mod budget;
+#[expect(missing_docs, reason = "public only to generated code")]
+mod call;
+mod classify;
+mod context;
+#[cfg(feature = "reqwest")]
+mod http;
+mod interrupted;
+mod key;
+mod policy;
+mod redact;
+mod report;
+mod scope;
+#[cfg(feature = "testing")]
+pub mod testing;
+
+#[doc(hidden)]
+#[path = "private/mod.rs"]
+pub mod __private;
+
+pub use breaker::{Breaker, BreakerState};
+pub use budget::Budget;
+pub use classify::{Classify, Verdict, classify};
+pub use context::{Attempt, attempt};
+#[cfg(feature = "reqwest")]
+pub use http::{ResponseExt, client_builder};
+pub use interrupted::{Interrupted, Limit};
+pub use key::IdempotencyKey;
+pub use policy::{Backoff, Jitter, Policy, PolicyBuilder, PolicyError};
+pub use report::{Event, Next, Outcome, Report, Stop, report};
+
+#[doc = include_str!("../options.md")]
+pub use retry_macros::retry;
+
+/// Derives [`Classify`](trait@Classify) for an enum or a struct.
+///
+/// | On | Mark | Verdict |
+/// |---|---|---|
+/// | a variant or a struct | `#[classify(transient)]`, `#[classify(permanent)]` | as marked |
+/// | a `Duration` or `Option<Duration>` field | `#[classify(after)]` | retry after that wait |
+/// | | none | that of the first field that has one, or else permanent |
+/// | the type | `#[classify(crate = path)]` | names a renamed dependency |
+///
+/// A generic field that decides, because it is the only one or the source, must implement
+/// `Classify`; mark its variant if it is plain data. The type keeps its verdict inside `anyhow`,
+/// `eyre` and `Box<dyn Error>`. With type parameters that takes [`register!`].
+///
+/// ```
+/// use retry_runtime::{Classify, Verdict};
+/// use std::{io, time::Duration};
+///
+/// #[derive(Debug, thiserror::Error, Classify)]
+/// enum ApiError {
+///     #[error(transparent)]
+///     Io(#[from] io::Error),
+///     #[error("busy")]
+///     #[classify(transient)]
+///     Busy,
+///     #[error("slow down")]
+///     Throttled { #[classify(after)] wait: Duration },
+///     #[error("no such user")]
+///     NotFound,
+/// }
+///
+/// assert_eq!(ApiError::Io(io::ErrorKind::TimedOut.into()).classify(), Verdict::Transient);
+/// assert_eq!(ApiError::NotFound.classify(), Verdict::Permanent);
+/// ```
+pub use retry_macros::Classify;

@@ -1,0 +1,59 @@
+//! The waits and time limits that a policy gives. All arithmetic saturates.
+
+use super::{Backoff, Jitter, Nanos, Settings};
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+/// A time that never comes.
+pub(crate) const NEVER: Nanos = Nanos::MAX;
+
+pub(crate) fn nanos(duration: Duration) -> Nanos {
+    duration.as_nanos().try_into().unwrap_or(NEVER)
+}
+
+impl Settings {
+    /// The range of the wait before retry number `retry`, which counts from 1.
+    ///
+    /// The cap bounds the range, not the draw, so that waits stay spread once they reach it.
+    pub(crate) fn wait_range(&self, retry: u32, previous: Nanos) -> RangeInclusive<Nanos> {
+        let factor = match self.backoff {
+            Backoff::Exponential => 2u64.saturating_pow(retry - 1),
+            Backoff::Linear => retry.into(),
+            Backoff::Fixed => 1,
+        };
+        let plain = self.base.saturating_mul(factor).min(self.cap);
+        match self.jitter {
+            Jitter::Equal => plain / 2..=plain,
+            Jitter::Full => 0..=plain,
+            Jitter::None => plain..=plain,
+            Jitter::Added(added) => {
+                let longest = plain.saturating_add(nanos(added)).min(self.cap);
+                longest - nanos(added)..=longest
+            }
+            Jitter::Decorrelated => {
+                let longest = previous.max(self.base).saturating_mul(3).min(self.cap);
+                self.base.min(self.cap / 2)..=longest
+            }
+        }
+    }
+
+    /// When attempt `number` is cut if it begins at `began`, both counted from the call's start.
+    #[inline]
+    pub(crate) fn attempt_end(&self, number: u32, began: Nanos) -> Nanos {
+        let timeout = match self.timeout {
+            Some(timeout) if number > 1 => self.grown(timeout, number),
+            timeout => timeout.unwrap_or(NEVER),
+        };
+        began.saturating_add(timeout).min(self.deadline.unwrap_or(NEVER))
+    }
+
+    #[expect(
+        clippy::cast_precision_loss,
+        clippy::cast_possible_truncation,
+        clippy::cast_sign_loss,
+        reason = "the cast saturates"
+    )]
+    fn grown(&self, timeout: Nanos, number: u32) -> Nanos {
+        (timeout as f64 * self.timeout_growth.powf((number - 1).into())).round() as Nanos
+    }
+}

@@ -1,0 +1,239 @@
+//! Picks behaviour by what a function's own types implement.
+//!
+//! Rust has no specialization, but method lookup comes close. It skips an inherent method whose
+//! `impl` bounds fail, and goes on through `Deref`. So each level below offers a method under
+//! weaker bounds than the one before, and generated code gets the first that fits.
+
+use crate::call::{Describe, Errors, Keeper, Kept, Values};
+use crate::classify::causes::DynError;
+use crate::{Classify, Interrupted, Verdict, classify};
+use std::convert::Infallible;
+use std::error::Error;
+use std::fmt::{Debug, Display};
+use std::io;
+use std::ops::Deref;
+
+/// Declares levels, each of which dereferences to the next.
+macro_rules! levels {
+    (<$($parameter:ident),*> $level:ident) => {
+        pub struct $level<$($parameter),*>(std::marker::PhantomData<fn() -> ($($parameter,)*)>);
+
+        impl<$($parameter),*> $level<$($parameter),*> {
+            pub const NEW: Self = Self(std::marker::PhantomData);
+        }
+    };
+    (<$($parameter:ident),*> $level:ident, $next:ident $(, $rest:ident)*) => {
+        levels!(<$($parameter),*> $level);
+        levels!(<$($parameter),*> $next $(, $rest)*);
+
+        impl<$($parameter),*> std::ops::Deref for $level<$($parameter),*> {
+            type Target = $next<$($parameter),*>;
+
+            #[inline]
+            fn deref(&self) -> &Self::Target {
+                &$next(std::marker::PhantomData)
+            }
+        }
+    };
+}
+pub(super) use levels;
+
+levels!(<T, E> Types, Second, Third, Fourth, Fifth);
+
+/// `dyn Error` with any markers, which is what anyhow, eyre and a box dereference to.
+pub trait AnyError {
+    fn erased(&self) -> &DynError;
+}
+
+macro_rules! any_error {
+    ($($error:ty),*) => {$(
+        impl AnyError for $error {
+            fn erased(&self) -> &DynError {
+                self
+            }
+        }
+    )*};
+}
+any_error!(dyn Error, dyn Error + Send, dyn Error + Send + Sync);
+
+type BuiltIn<E> = Errors<E, fn(&E) -> Verdict>;
+
+#[diagnostic::on_unimplemented(
+    message = "`when` must give a `bool` or a `Verdict`, not `{Self}`",
+    label = "give `true` to retry"
+)]
+pub trait Judgement: Into<Verdict> {}
+
+#[diagnostic::do_not_recommend]
+impl Judgement for bool {}
+
+#[diagnostic::do_not_recommend]
+impl Judgement for Verdict {}
+
+#[diagnostic::on_unimplemented(
+    message = "`#[retry]` can't make a `{Self}` when a time limit cuts an attempt",
+    label = "this error type can't say that the call was interrupted",
+    note = "implement `From<retry_runtime::Interrupted>` for it, such as with a variant \
+            `Interrupted(#[from] Interrupted)`, or add `on_interrupt = |interrupted| ..`",
+    note = "`From<reqwest::Error>` or `From<std::io::Error>` will do too"
+)]
+pub trait FromInterrupted: From<Interrupted> {}
+
+// Errors: `Classify`, or the first known cause.
+
+impl<T, E: Classify> Types<T, E> {
+    pub fn errors(&self) -> BuiltIn<E> {
+        Errors { built_in: E::classify, when: None }
+    }
+
+    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W> {
+        Errors { built_in: E::classify, when: Some(when) }
+    }
+}
+
+impl<T, E: Deref<Target: AnyError>> Second<T, E> {
+    pub fn errors(&self) -> BuiltIn<E> {
+        Errors { built_in: |error| classify(error.erased()), when: None }
+    }
+
+    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W> {
+        Errors { built_in: self.errors().built_in, when: Some(when) }
+    }
+
+    pub fn text(&self) -> Describe<E> {
+        |error, text| text.push_error(error.erased())
+    }
+}
+
+impl<T, E: Error> Third<T, E> {
+    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W> {
+        Errors {
+            built_in: |error| error.source().map_or(Verdict::Permanent, classify),
+            when: Some(when),
+        }
+    }
+}
+
+impl<T, E> Fourth<T, E> {
+    /// Reached only to fail with the message on `Classify`.
+    pub fn errors(&self) -> BuiltIn<E>
+    where
+        E: Classify,
+    {
+        Types::<T, E>::NEW.errors()
+    }
+
+    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W> {
+        Errors { built_in: |_| Verdict::Permanent, when: Some(when) }
+    }
+
+    /// Reached only to fail with the message on `FromInterrupted`.
+    pub fn interrupts(&self) -> fn(Interrupted) -> E
+    where
+        E: FromInterrupted,
+    {
+        E::from
+    }
+}
+
+// Values: a response is judged by its status.
+
+#[cfg(feature = "reqwest")]
+impl<E> Types<reqwest::Response, E> {
+    pub fn values(&self) -> Values<reqwest::Response, fn(&reqwest::Response) -> bool> {
+        self.values_with(|_| true)
+    }
+
+    pub fn values_with<U: Fn(&reqwest::Response) -> bool>(
+        &self,
+        until: U,
+    ) -> Values<reqwest::Response, U> {
+        Values {
+            is_error: crate::http::status::is_error,
+            judge: Classify::classify,
+            describe: |response, text| {
+                text.push(&format_args!(
+                    "HTTP status {} for url ({})",
+                    response.status(),
+                    response.url()
+                ));
+            },
+            until,
+        }
+    }
+}
+
+impl<T, E> Second<T, E> {
+    pub fn values(&self) -> Values<T, fn(&T) -> bool> {
+        self.values_with(|_| true)
+    }
+
+    pub fn values_with<U: Fn(&T) -> bool>(&self, until: U) -> Values<T, U> {
+        Values { is_error: |_| false, judge: |_| Verdict::Permanent, describe: |_, _| {}, until }
+    }
+
+    pub fn keeper(&self) -> Keeper<E, Infallible> {
+        Keeper { keep: None, restore: |never| match never {} }
+    }
+}
+
+// Interruptions: the first conversion that exists.
+
+impl<T, E> Types<T, E> {
+    pub fn interrupts_with<I: Fn(Interrupted) -> E>(&self, on_interrupt: I) -> I {
+        on_interrupt
+    }
+}
+
+impl<T, E: From<Interrupted>> Types<T, E> {
+    pub fn interrupts(&self) -> fn(Interrupted) -> E {
+        E::from
+    }
+}
+
+#[cfg(feature = "reqwest")]
+impl<T, E: From<reqwest::Error>> Second<T, E> {
+    pub fn interrupts(&self) -> fn(Interrupted) -> E {
+        |interrupted| reqwest::Error::from(interrupted).into()
+    }
+}
+
+impl<T, E: From<io::Error>> Third<T, E> {
+    pub fn interrupts(&self) -> fn(Interrupted) -> E {
+        |interrupted| io::Error::from(interrupted).into()
+    }
+}
+
+// Keeping an error over a wait must not make the future `!Send`.
+
+impl<T, E: Send> Types<T, E> {
+    pub fn keeper(&self) -> Keeper<E, E> {
+        Keeper { keep: Some(Kept), restore: |error| error }
+    }
+}
+
+// Text: the most that the type can say.
+
+impl<T, E: Error> Types<T, E> {
+    pub fn text(&self) -> Describe<E> {
+        |error, text| text.push_error(error)
+    }
+}
+
+impl<T, E: Display> Third<T, E> {
+    pub fn text(&self) -> Describe<E> {
+        |error, text| text.push(error)
+    }
+}
+
+impl<T, E: Debug> Fourth<T, E> {
+    pub fn text(&self) -> Describe<E> {
+        |error, text| text.push_name(error)
+    }
+}
+
+impl<T, E> Fifth<T, E> {
+    pub fn text(&self) -> Describe<E> {
+        |_, text| text.push(&std::any::type_name::<E>())
+    }
+}

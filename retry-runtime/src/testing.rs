@@ -1,0 +1,60 @@
+//! Wrappers for tests of code that uses `#[retry]`.
+//!
+//! Without sockets, `#[tokio::test(start_paused = true)]` is all that a test needs. With them the
+//! paused clock fires timeouts falsely, so use these. Each applies to one future and the calls that
+//! it makes, but not to tasks that it spawns. They can be nested.
+//!
+//! ```
+//! use retry_runtime::{report, retry, testing};
+//! use std::{io, time::Duration};
+//!
+//! #[retry(jitter = none, idempotent)]
+//! async fn refused() -> io::Result<()> {
+//!     Err(io::ErrorKind::ConnectionRefused.into())
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() {
+//! let (_, skipped) = report(testing::skip_waits(refused())).await;
+//! assert_eq!(skipped.waits(), [1, 2, 4, 8].map(Duration::from_secs));
+//!
+//! let (_, once) = report(testing::no_retries(refused())).await;
+//! assert_eq!(once.attempts(), 1);
+//! # }
+//! ```
+
+use crate::scope;
+use rand::SeedableRng;
+use std::sync::{Arc, Mutex};
+
+/// Retries at once. Skipped waits still show in the report and count against the deadline.
+///
+/// The budget is bypassed, since it works by waiting.
+pub async fn skip_waits<F: IntoFuture>(future: F) -> F::Output {
+    scope::run(future, |scope| scope.skips_waits = true).await
+}
+
+/// Makes one attempt for each call, as with `max = 0`.
+pub async fn no_retries<F: IntoFuture>(future: F) -> F::Output {
+    scope::run(future, |scope| scope.forbids_retries = true).await
+}
+
+/// Draws the jitter from `seed`, so that a schedule repeats. Random keys stay random.
+///
+/// ```
+/// use retry_runtime::{report, retry, testing};
+///
+/// #[retry(idempotent)]
+/// async fn refused() -> std::io::Result<()> {
+///     Err(std::io::ErrorKind::ConnectionRefused.into())
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+/// let (_, first) = report(testing::seed_jitter(7, refused())).await;
+/// let (_, second) = report(testing::seed_jitter(7, refused())).await;
+/// assert_eq!(first.waits(), second.waits());
+/// # }
+/// ```
+pub async fn seed_jitter<F: IntoFuture>(seed: u64, future: F) -> F::Output {
+    let jitter = Arc::new(Mutex::new(SeedableRng::seed_from_u64(seed)));
+    scope::run(future, |scope| scope.jitter = Some(jitter)).await
+}
