@@ -1,0 +1,3 @@
+//! The behaviour of the library, one module for each topic.
+
+mod shapes;

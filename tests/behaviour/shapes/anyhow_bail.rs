@@ -1,0 +1,13 @@
+use super::support::*;
+
+#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+async fn f() -> anyhow::Result<u32> {
+    if let Err(e) = flaky().await {
+        anyhow::bail!(e);
+    }
+    Ok(7)
+}
+
+pub async fn check() {
+    assert_eq!(f().await.ok(), Some(7));
+}

@@ -1,0 +1,13 @@
+use super::support::*;
+
+struct S(u32);
+impl S {
+    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    async fn f(&self) -> Result<&u32, E> {
+        flaky().await.map(|_| &self.0)
+    }
+}
+
+pub async fn check() {
+    assert_eq!(S(7).f().await, Ok(&7));
+}

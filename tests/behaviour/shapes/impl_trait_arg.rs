@@ -1,0 +1,11 @@
+use super::support::*;
+
+#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+async fn f(path: impl AsRef<str>) -> Result<u32, E> {
+    assert_eq!(path.as_ref(), "/");
+    flaky().await
+}
+
+pub async fn check() {
+    assert_eq!(f("/").await.ok(), Some(7));
+}

@@ -1,0 +1,13 @@
+use super::support::*;
+
+#[tracing::instrument(err)]
+#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+async fn f(path: &str) -> Result<u32, E> {
+    let n = flaky().await?;
+    assert_eq!(path, "/");
+    Ok(n)
+}
+
+pub async fn check() {
+    assert_eq!(f("/").await.ok(), Some(7));
+}

@@ -1,0 +1,11 @@
+use super::support::*;
+
+#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+async fn f(mut cents: u32) -> Result<u32, E> {
+    cents += 30;
+    flaky().await.map(|_| cents)
+}
+
+pub async fn check() {
+    assert_eq!(f(100).await, Ok(130));
+}

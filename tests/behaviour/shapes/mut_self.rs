@@ -1,0 +1,16 @@
+use super::support::*;
+
+struct S(u32);
+impl S {
+    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    async fn f(&mut self) -> Result<u32, E> {
+        self.0 += 1;
+        flaky().await
+    }
+}
+
+pub async fn check() {
+    let mut s = S(0);
+    assert_eq!(is_send(s.f()).await.ok(), Some(7));
+    assert_eq!(s.0, attempts());
+}

@@ -1,0 +1,16 @@
+use super::support::*;
+
+trait Api {
+    fn bonus(&self) -> u32 {
+        0
+    }
+    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    async fn f(&self) -> Result<u32, E> {
+        flaky().await.map(|n| n + self.bonus())
+    }
+}
+impl Api for () {}
+
+pub async fn check() {
+    assert_eq!(().f().await.ok(), Some(7));
+}

@@ -1,0 +1,15 @@
+use super::support::*;
+
+trait Api {
+    fn f(&self) -> impl Future<Output = Result<u32, E>> + Send;
+}
+impl Api for () {
+    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    async fn f(&self) -> Result<u32, E> {
+        flaky().await
+    }
+}
+
+pub async fn check() {
+    assert_eq!(().f().await.ok(), Some(7));
+}

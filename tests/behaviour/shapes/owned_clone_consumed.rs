@@ -1,0 +1,12 @@
+use super::support::*;
+
+#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+async fn f(payload: String) -> Result<u32, E> {
+    let bytes = payload.into_bytes();
+    assert_eq!(bytes, b"x");
+    flaky().await
+}
+
+pub async fn check() {
+    assert_eq!(f("x".into()).await.ok(), Some(7));
+}

@@ -1,0 +1,11 @@
+use super::support::*;
+
+#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+async fn f() -> Result<u32, E> {
+    let n = flaky().await?;
+    Ok(n)
+}
+
+pub async fn check() {
+    assert_eq!(f().await.ok(), Some(7));
+}

@@ -1,0 +1,11 @@
+use super::support::*;
+
+type Reply = Result<u32, E>;
+#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+async fn f() -> Reply {
+    flaky().await
+}
+
+pub async fn check() {
+    assert_eq!(f().await.ok(), Some(7));
+}

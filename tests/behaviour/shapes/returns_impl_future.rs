@@ -1,0 +1,10 @@
+use super::support::*;
+
+#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+fn f(bonus: u32) -> impl Future<Output = Result<u32, E>> {
+    async move { flaky().await.map(|n| n + bonus) }
+}
+
+pub async fn check() {
+    assert_eq!(f(0).await.ok(), Some(7));
+}

@@ -1,0 +1,10 @@
+use super::support::*;
+
+#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+async fn f() -> Result<u32, E> {
+    flaky().await
+}
+
+pub async fn check() {
+    assert_eq!(f().await.ok(), Some(7));
+}
