@@ -20,7 +20,7 @@ const FRONT_CHECK: Duration = Duration::from_millis(20);
 const BACK_CHECK: Duration = Duration::from_secs(5);
 
 /// A first attempt in `Lane::first_attempts`. The bits below count sixteenths of an answer.
-const ENDED: u64 = 1 << 36;
+const BEGUN: u64 = 1 << 36;
 
 #[derive(Default)]
 pub(super) struct Lanes {
@@ -54,15 +54,24 @@ impl Lanes {
         self.iter().any(|lane| lane.is_short.load(Relaxed))
     }
 
+    pub fn first_attempt_begun(&self) {
+        if let Some(lane) = self.short_lane() {
+            lane.first_attempts.fetch_add(BEGUN, Relaxed);
+        }
+    }
+
     pub fn first_attempt_answered(&self, timing: Timing) {
-        let runtime = current_runtime();
-        let is_ours =
-            |lane: &&Lane| lane.is_short.load(Relaxed) && lane.runtime.load(Relaxed) == runtime;
-        if let Some(lane) = self.iter().find(is_ours) {
+        if let Some(lane) = self.short_lane() {
             #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "0 to 16")]
             let sixteenths = (16.0 * lane.headroom(timing)) as u64;
-            lane.first_attempts.fetch_add(ENDED + sixteenths, Relaxed);
+            lane.first_attempts.fetch_add(sixteenths, Relaxed);
         }
+    }
+
+    fn short_lane(&self) -> Option<&Lane> {
+        let runtime = current_runtime();
+        self.iter()
+            .find(|lane| lane.is_short.load(Relaxed) && lane.runtime.load(Relaxed) == runtime)
     }
 
     pub fn join(&self, now: Instant) -> Seat<'_> {
@@ -79,7 +88,7 @@ impl Lanes {
             }
             if lane.runtime.load(Relaxed) == runtime {
                 ledger.get_or_insert_with(|| Ledger::new(now)).join();
-                lane.first_attempts.fetch_add(ENDED, Relaxed);
+
                 return Seat { lane, standing: Standing::Resting };
             }
             lane = lane.next.get_or_init(Box::default);
@@ -115,8 +124,8 @@ impl Lane {
         if let Some(now) = now {
             let packed = self.first_attempts.swap(0, Relaxed);
             #[expect(clippy::cast_precision_loss, reason = "36 bits")]
-            let answers = (packed % ENDED) as f64 / 16.0;
-            ledger.update(now, FirstAttempts { ended: (packed / ENDED) as u32, answers });
+            let answers = (packed % BEGUN) as f64 / 16.0;
+            ledger.update(now, FirstAttempts { begun: (packed / BEGUN) as u32, answers });
         }
         let result = change(ledger);
         let wakers = ledger.release(front);

@@ -16,13 +16,13 @@ const TOKENS_PER_ANSWER: f64 = 0.5;
 const FEW: usize = 4;
 /// Waiters that an answered first attempt lets out of the line.
 const PASSES_PER_ANSWER: f64 = 0.05;
-/// Waiters that leave the line each second regardless, to find out whether the server is back.
-const PASSES_PER_SECOND: f64 = 0.25;
+/// Waiters that leave the line each second once new calls have stopped.
+const PASSES_PER_SECOND: f64 = 1.0;
 /// New calls have stopped if none came for this many of their usual gaps, and for `SHORTEST_LULL`.
 const LULL_IN_GAPS: f64 = 20.0;
-const SHORTEST_LULL: f64 = 0.25;
+const SHORTEST_LULL: f64 = 1.0;
 /// How long a waiter holds on while new calls keep coming and nothing is answered.
-const PATIENCE: Duration = Duration::from_secs(10);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 
 /// A place in line. Calls that have failed least go first, since they are likeliest to succeed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,15 +34,14 @@ pub(super) struct Place {
 /// What let a retry through.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Admission {
-    Free,
-    Token,
+    AtOnce,
     Line,
 }
 
-/// First attempts that have ended, with their answers weighted by headroom.
+/// First attempts that have begun, and their answers weighted by headroom.
 #[derive(Clone, Copy)]
 pub(super) struct FirstAttempts {
-    pub ended: u32,
+    pub begun: u32,
     pub answers: f64,
 }
 
@@ -76,7 +75,7 @@ impl Ledger {
             updated: now,
             last_call: now,
             last_answer: now,
-            usual_gap: 0.1,
+            usual_gap: SHORTEST_LULL / LULL_IN_GAPS,
         }
     }
 
@@ -87,12 +86,18 @@ impl Ledger {
 
     /// Accounts for the time and the first attempts since the last update.
     pub fn update(&mut self, now: Instant, first: FirstAttempts) {
-        self.passes += PASSES_PER_SECOND * (now - self.updated).as_secs_f64();
+        // Without new calls, only waiters can find out that the server is back.
+        if self.stranded > 0 {
+            self.passes += PASSES_PER_SECOND * (now - self.updated).as_secs_f64();
+        }
         self.updated = self.updated.max(now);
         let lull = (now - self.last_call).as_secs_f64();
-        if first.ended > 0 {
-            let weight = 1.0 - 0.9_f64.powf(first.ended.into());
-            self.usual_gap += weight * (lull / f64::from(first.ended) - self.usual_gap);
+        if first.begun > 0 {
+            let weight = 1.0 - 0.9_f64.powf(first.begun.into());
+            self.usual_gap += weight * (lull / f64::from(first.begun) - self.usual_gap);
+        }
+        // First attempts report only while it is short, so at other times silence means nothing.
+        if first.begun > 0 || !self.is_short() {
             self.last_call = now;
         } else if lull > SHORTEST_LULL.max(LULL_IN_GAPS * self.usual_gap) {
             self.stranded = self.retrying;
@@ -116,12 +121,9 @@ impl Ledger {
 
     /// Lets a retry through, or gives it a place in line.
     pub fn ask(&mut self, failures: u32, waker: &Waker) -> Result<Admission, Place> {
-        if self.retrying <= FEW {
-            return Ok(Admission::Free);
-        }
-        if self.tokens >= 1.0 {
-            self.tokens -= 1.0;
-            return Ok(Admission::Token);
+        if self.tokens >= 1.0 || self.retrying <= FEW {
+            self.tokens = (self.tokens - 1.0).max(0.0);
+            return Ok(Admission::AtOnce);
         }
         self.arrivals += 1;
         let [_, _, arrival @ ..] = self.arrivals.to_be_bytes();
@@ -155,7 +157,7 @@ impl Ledger {
         self.last_answer = self.updated;
         self.earn((1.0 + TOKENS_PER_ANSWER) * headroom);
         if self.stranded > 0 {
-            self.passes += 1.0 + 2.0 * headroom;
+            self.passes += (3.0 * headroom).max(1.0);
         } else if self.released == 0 && headroom >= 1.0 {
             self.passes = self.passes.max(1.0);
         }
@@ -186,13 +188,13 @@ impl Ledger {
     }
 
     fn earn(&mut self, tokens: f64) {
-        self.tokens = BUCKET.min(self.tokens + tokens);
+        self.tokens = BUCKET.max(self.retrying as f64 / 2.0).min(self.tokens + tokens);
     }
 }
 
-/// How much an answer says for the server having room: 1 if it took up to half of `limit`, falling
+/// How much an answer says for the server having room: 1 if it took up to a fifth of `limit`, falling
 /// to 0 at the limit. A queue shows in slow answers before it shows in timeouts.
 pub(super) fn headroom(took: Duration, limit: Duration) -> f64 {
     let unused = limit.saturating_sub(took).as_secs_f64() / limit.as_secs_f64().max(1e-9);
-    (2.0 * unused).min(1.0).powi(2)
+    (1.25 * unused).min(1.0)
 }

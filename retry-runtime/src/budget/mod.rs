@@ -5,6 +5,7 @@ mod ledger;
 
 use lane::Lanes;
 pub(crate) use lane::{Seat, Timing, Turn};
+pub(crate) use ledger::PATIENCE;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 use tokio::time::Instant;
@@ -50,6 +51,13 @@ impl Budget {
     #[inline]
     pub(crate) fn is_short(&self) -> bool {
         self.lanes.get().is_some_and(|lanes| lanes.is_short())
+    }
+
+    #[inline]
+    pub(crate) fn first_attempt_begun(&self) {
+        if let Some(lanes) = self.lanes.get().filter(|lanes| lanes.is_short()) {
+            lanes.first_attempt_begun();
+        }
     }
 
     pub(crate) fn first_attempt_answered(&self, timing: Timing) {

@@ -10,7 +10,7 @@ mod site;
 mod start;
 
 use crate::breaker::Ticket;
-use crate::budget::{Seat, Timing};
+use crate::budget::{PATIENCE, Seat, Timing};
 use crate::context::{self, Effects, Frame, InnerFailure};
 use crate::policy::{NEVER, Nanos, Settings, nanos};
 use crate::report::{self, Event, Next, Outcome, Stop};
@@ -127,7 +127,9 @@ impl<'a> Call<'a> {
     fn tell_enclosing(&self, stop: Stop, request: Option<(u64, Option<u16>)>) {
         let failure = InnerFailure {
             retries: self.retries(),
-            lacked_budget: stop == Stop::Budget,
+            // If it was the enclosing limit that ended the wait, a call with more time may go on.
+            lacked_budget: stop == Stop::Budget
+                && self.began < self.end().saturating_sub(nanos(PATIENCE)),
             at: Instant::now(),
             request,
             is_fresh: true,

@@ -23,6 +23,9 @@ impl Call<'_> {
     #[inline]
     pub(super) fn start_first(&mut self) {
         self.is_nested = context::with_current(|_, _| ()).is_some();
+        if let Some(budget) = self.budget() {
+            budget.first_attempt_begun();
+        }
         self.begin(0);
     }
 
