@@ -70,6 +70,10 @@ pub(crate) struct Effects {
 #[derive(Default)]
 pub(crate) struct Notes {
     pub last_failure: Option<String>,
+    /// The last computed wait, for decorrelated jitter.
+    pub last_wait: Nanos,
+    /// Retries that inner calls made for this one.
+    pub inner_retries: u32,
     /// The keys of inner calls, which their errors may hold.
     pub secrets: Vec<String>,
     /// The breakers for which this attempt or an enclosing one is the probe.
@@ -193,7 +197,6 @@ pub(crate) fn forbid_repeat() {
 pub(crate) struct Entered<'a>(&'a mut Frame);
 
 impl<'a> Entered<'a> {
-    #[inline]
     pub fn new(frame: &'a mut Frame) -> Self {
         if let Some(notes) = &mut frame.notes {
             notes.age();
@@ -204,7 +207,6 @@ impl<'a> Entered<'a> {
 }
 
 impl Drop for Entered<'_> {
-    #[inline]
     fn drop(&mut self) {
         CURRENT.with_borrow_mut(|current| {
             self.0.effects.is_unrepeatable |= current.effects.is_unrepeatable;

@@ -8,7 +8,7 @@ use crate::context::{self, Relevance};
 use crate::policy::{NEVER, Nanos, SECOND, nanos};
 use crate::redact::Text;
 use crate::report::{self, Event, Next, Outcome, Stop};
-use crate::{IdempotencyKey, Interrupted, Limit, Verdict, scope};
+use crate::{IdempotencyKey, Interrupted, Jitter, Limit, Verdict, scope};
 use std::time::Duration;
 
 /// tokio's timers fire up to this much late.
@@ -37,8 +37,10 @@ impl Call<'_> {
         let is_transient = failure.outcome == Outcome::Transient;
         self.outcome_is_unknown |= !failure.evidence.is_refusal;
         self.frame.effects.may_have_written |= self.outcome_is_unknown;
-        let inner_retries = failure.inner.map_or(0, |inner| inner.retries);
-        self.inner_retries = self.inner_retries.saturating_add(inner_retries);
+        if let Some(inner) = failure.inner {
+            let notes = self.frame.notes();
+            notes.inner_retries = notes.inner_retries.saturating_add(inner.retries);
+        }
         self.tell_breaker(!is_transient);
 
         let next = self.next(failure, key, now);
@@ -109,12 +111,14 @@ impl Call<'_> {
             // Half of any time that is left over stays with the attempt.
             asked + scope::random(0..=(asked / 10).min((room - asked) / 2))
         } else {
-            let last_wait = Duration::try_from_secs_f32(self.last_wait).map_or(0, nanos);
+            let last_wait = self.frame.notes.as_ref().map_or(0, |notes| notes.last_wait);
             let wait = scope::random(self.settings().wait_range(self.frame.number, last_wait));
             if wait >= room {
                 return Next::Stop(Stop::Deadline);
             }
-            self.last_wait = Duration::from_nanos(wait).as_secs_f32();
+            if self.settings().jitter == Jitter::Decorrelated {
+                self.frame.notes().last_wait = wait;
+            }
             wait
         };
         Next::Wait(Duration::from_nanos(wait))
@@ -162,9 +166,9 @@ impl Call<'_> {
         &mut self,
         key: Option<&IdempotencyKey>,
     ) -> Option<Interrupted> {
-        let limit = if let Phase::Refused(limit) = self.phase {
+        let limit = if let Phase::Refused { limit, after_timeout } = self.phase {
             self.stop_refused(limit, key);
-            if self.ended_by_timeout { Limit::Timeout } else { limit }
+            if after_timeout { Limit::Timeout } else { limit }
         } else {
             let settings = self.settings();
             let is_deadline =

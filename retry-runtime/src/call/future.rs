@@ -8,6 +8,7 @@ use crate::policy::NEVER;
 use crate::redact::Text;
 use crate::report::Outcome;
 use crate::{IdempotencyKey, Interrupted, Verdict, scope};
+use std::any::type_name;
 use std::marker::PhantomData;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
@@ -89,16 +90,15 @@ impl<'a, K> Retry<'a, K> {
         &mut self,
         body: F,
     ) -> Attempt<'_, 'a, K, F, R::Ok, R::Err> {
-        self.call.site.name_after(std::any::type_name::<F>());
         Attempt { retry: self, timer: None, body: Some(body), types: PhantomData }
     }
 
     /// Gives the call's result, or `None` to go round again.
-    #[inline]
+    #[inline(always)]
+    #[expect(clippy::inline_always, reason = "it folds to one test, and the rest is shared")]
     #[expect(
         clippy::too_many_arguments,
-        clippy::needless_pass_by_value,
-        reason = "a struct would cost every function compile time"
+        reason = "a struct would add to each function's compile time"
     )]
     pub fn finish<T, E, V: Into<Verdict>>(
         &mut self,
@@ -113,8 +113,8 @@ impl<'a, K> Retry<'a, K> {
         match outcome {
             Some(Ok(value)) => {
                 let Values { is_error, judge, describe, until } = values;
-                let (is_error, is_ready) = (is_error(&value), until(&value));
-                if is_ready && !is_error {
+                let is_ready = until(&value);
+                if is_ready && !is_error(&value) {
                     self.call.succeed();
                     return Some(Ok(value));
                 }
@@ -123,61 +123,50 @@ impl<'a, K> Retry<'a, K> {
                     .reject_value(is_ready, key, &|| judge(&value), &|text| describe(&value, text));
                 is_over.then_some(Ok(value))
             }
-            Some(Err(error)) => {
-                let when = errors.when.map(|when| move |error: &E| when(error).into());
-                let when = when.as_ref().map(|when| when as &dyn Fn(&E) -> Verdict);
-                self.fail(error, key, errors.built_in, when, describe, &keeper).map(Err)
-            }
-            None => self.stop_without_result(key, &interrupt, &keeper).map(Err),
+            Some(Err(error)) => self.fail(error, key, errors, describe, keeper).map(Err),
+            None => self.stop_without_result(key, interrupt, keeper).map(Err),
         }
     }
 
     #[cold]
-    fn fail<E>(
+    #[inline(never)]
+    fn fail<E, V: Into<Verdict>>(
         &mut self,
         error: E,
         key: Option<&IdempotencyKey>,
-        built_in: fn(&E) -> Verdict,
-        when: Option<&dyn Fn(&E) -> Verdict>,
+        Errors { built_in, when }: Errors<E, impl Fn(&E) -> V>,
         describe: Describe<E>,
-        keeper: &Keeper<E, K>,
+        Keeper { keep, .. }: Keeper<E, K>,
     ) -> Option<E> {
         let mut failure = self.call.examine(&|| {
             let verdict = built_in(&error);
-            when.map_or(verdict, |when| when(&error))
+            when.as_ref().map_or(verdict, |when| when(&error).into())
         });
         failure.evidence.is_unclassified &= when.is_none();
-        match self.call.decide(&failure, key, &|text| describe(&error, text), keeper.keep.is_some())
-        {
+        match self.call.decide(&failure, key, &|text| describe(&error, text), keep.is_some()) {
             Decision::Stop => return Some(error),
             Decision::Retry { may_keep } => {
-                self.kept = keeper.keep.filter(|_| may_keep).map(|keep| keep(error, describe));
+                self.kept = keep.filter(|_| may_keep).map(|keep| keep(error, describe));
             }
         }
         None
     }
 
     #[cold]
+    #[inline(never)]
     fn stop_without_result<E>(
         &mut self,
         key: Option<&IdempotencyKey>,
-        interrupt: &dyn Fn(Interrupted) -> E,
-        keeper: &Keeper<E, K>,
+        interrupt: impl Fn(Interrupted) -> E,
+        Keeper { restore, .. }: Keeper<E, K>,
     ) -> Option<E> {
         let interrupted = self.call.decide_without_result(key)?;
-        Some(
-            self.kept
-                .take()
-                .map_or_else(|| interrupt(interrupted), |kept| (keeper.restore)(kept.0)),
-        )
+        Some(self.kept.take().map_or_else(|| interrupt(interrupted), |kept| restore(kept.0)))
     }
 
+    #[cold]
     #[inline(never)]
-    fn poll_start(&mut self, timer: Pin<&mut Option<Sleep>>, cx: &mut Context<'_>) -> Poll<()> {
-        if self.call.phase == Phase::New {
-            self.call.start_first();
-            return Poll::Ready(());
-        }
+    fn poll_retry(&mut self, timer: Pin<&mut Option<Sleep>>, cx: &mut Context<'_>) -> Poll<()> {
         ready!(self.call.poll_wait(timer, cx));
         if let Some(Kept(error, describe)) = self.kept.as_ref().filter(|_| !self.call.site.is_keyed)
         {
@@ -274,8 +263,10 @@ where
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
         let types = crate::__private::Types::NEW;
-        if this.retry.call.phase != Phase::Running {
-            ready!(this.retry.poll_start(this.timer.as_mut(), cx));
+        match this.retry.call.phase {
+            Phase::New => this.retry.call.start_first(type_name::<F>()),
+            Phase::Waiting(_) => ready!(this.retry.poll_retry(this.timer.as_mut(), cx)),
+            _ => {}
         }
         let call = &mut this.retry.call;
         if let (Phase::Running, Some(body)) = (call.phase, this.body.as_mut().as_pin_mut()) {

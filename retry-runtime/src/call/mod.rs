@@ -28,15 +28,10 @@ struct Call<'a> {
     phase: Phase,
     /// When the attempt began, or when the wait for the next one ends.
     began: Nanos,
-    /// The last computed wait in seconds, for decorrelated jitter.
-    last_wait: f32,
-    /// Retries that inner calls made for this one.
-    inner_retries: u32,
     seat: Option<Seat<'a>>,
     ticket: Option<Ticket>,
     is_nested: bool,
-    /// Whether the last attempt before a refusal was cut by its timeout.
-    ended_by_timeout: bool,
+
     /// Whether a request with this call's key may have arrived without our hearing back.
     outcome_is_unknown: bool,
 }
@@ -50,7 +45,10 @@ enum Phase {
     /// The attempt was cut, and has not been judged yet.
     Cut,
     /// No further attempt could start.
-    Refused(Limit),
+    Refused {
+        limit: Limit,
+        after_timeout: bool,
+    },
     Over,
 }
 
@@ -78,12 +76,11 @@ impl<'a> Call<'a> {
             frame,
             phase: Phase::New,
             began: 0,
-            last_wait: 0.0,
-            inner_retries: 0,
+
             seat: None,
             ticket: None,
             is_nested: false,
-            ended_by_timeout: false,
+
             outcome_is_unknown: false,
         }
     }
@@ -95,7 +92,9 @@ impl<'a> Call<'a> {
         if self.is_nested {
             self.keep_sibling_failure_fresh();
         }
-        self.tell_breaker(true);
+        if self.ticket.is_some() {
+            self.tell_breaker(true);
+        }
         if self.frame.number > 1
             || self.budget().is_some_and(Budget::is_short)
             || report::wants_first_success()
@@ -113,6 +112,7 @@ impl<'a> Call<'a> {
     }
 
     /// Under `join!`, a sibling's failure ends the enclosing attempt only once this call is over.
+    #[inline(never)]
     fn keep_sibling_failure_fresh(&self) {
         context::with_current(|enclosing, _| {
             if let Some(failure) =
@@ -137,7 +137,7 @@ impl<'a> Call<'a> {
         context::with_current(|enclosing, _| enclosing.notes().add_inner_failure(failure));
     }
 
-    #[inline]
+    #[inline(never)]
     fn tell_breaker(&mut self, is_answer: bool) {
         if let Some(ticket) = self.ticket.take()
             && let Some(breaker) = self.breaker()
@@ -182,7 +182,8 @@ impl<'a> Call<'a> {
 
     /// Retries made so far, with those of inner calls.
     fn retries(&self) -> u32 {
-        self.frame.number.saturating_sub(1).saturating_add(self.inner_retries)
+        let inner = self.frame.notes.as_ref().map_or(0, |notes| notes.inner_retries);
+        self.frame.number.saturating_sub(1).saturating_add(inner)
     }
 
     /// When the call must be over, by its own deadline or the enclosing attempt's limit.

@@ -20,8 +20,9 @@ pub(super) enum Step {
 }
 
 impl Call<'_> {
-    #[inline]
-    pub(super) fn start_first(&mut self) {
+    #[inline(never)]
+    pub(super) fn start_first(&mut self, body_type: &'static str) {
+        self.site.name_after(body_type);
         self.is_nested = context::with_current(|_, _| ()).is_some();
         if let Some(budget) = self.budget() {
             budget.first_attempt_begun();
@@ -85,6 +86,7 @@ impl Call<'_> {
     }
 
     /// Takes on the enclosing attempt's limit, and passes the breaker. False if that is open.
+    #[inline(never)]
     fn fit_in(&mut self) -> bool {
         let mut probes = Vec::new();
         if self.is_nested {
@@ -113,7 +115,7 @@ impl Call<'_> {
 
     #[cold]
     fn refuse(&mut self, limit: Limit) {
-        self.ended_by_timeout = self.phase == Phase::Waiting(After::Timeout);
-        self.phase = Phase::Refused(limit);
+        let after_timeout = self.phase == Phase::Waiting(After::Timeout);
+        self.phase = Phase::Refused { limit, after_timeout };
     }
 }

@@ -1,0 +1,144 @@
+//! What the attribute costs at compile time, measured on generated crates.
+
+use crate::measure::median;
+use anyhow::ensure;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+const OURS: &str =
+    concat!("retry-runtime = { path = '", env!("CARGO_MANIFEST_DIR"), "/../retry-runtime' }");
+const BODY: &str = "Ok(work(id).await? + N)";
+
+/// Each style's dependency and function, in which `N` is its number.
+const STYLES: [(&str, &str, &str); 4] = [
+    ("plain", "", "pub async fn call_N(id: u64) -> Result<u64> { BODY }"),
+    (
+        "#[retry]",
+        OURS,
+        "#[retry_runtime::retry(idempotent)] pub async fn call_N(id: u64) -> Result<u64> { BODY }",
+    ),
+    (
+        "retry-if",
+        "retry-if = '0.3'\ntracing = '0.1'",
+        "#[retry_if::retry(BACKOFF, is_err)] pub async fn call_N(id: u64) -> Result<u64> { BODY }",
+    ),
+    (
+        "backon",
+        "backon = '1'",
+        "pub async fn call_N(id: u64) -> Result<u64> { backon::Retryable::retry(|| async { BODY }, backon::ExponentialBuilder::new()).when(is_reset).await }",
+    ),
+];
+
+const PRELUDE: &str = "#![allow(dead_code)]
+use std::io::{Error, ErrorKind, Result};
+fn is_reset(error: &Error) -> bool { error.kind() == ErrorKind::ConnectionReset }
+fn is_err(result: &Result<u64>) -> bool { result.is_err() }
+#[inline(never)] async fn work(id: u64) -> Result<u64> { tokio::task::yield_now().await; std::hint::black_box(Ok(id)) }
+";
+const BACKOFF: &str = "const BACKOFF: retry_if::ExponentialBackoffConfig = retry_if::ExponentialBackoffConfig {
+max_retries: 4, t_wait: std::time::Duration::from_secs(1), backoff: 2.0, t_wait_max: None, backoff_max: None };
+";
+
+struct Project(PathBuf);
+
+impl Project {
+    fn new(name: &str, dependencies: &str) -> anyhow::Result<Self> {
+        let name: String = name.chars().filter(char::is_ascii_alphabetic).collect();
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/generated").join(&name);
+        std::fs::create_dir_all(root.join("src"))?;
+        let manifest = format!(
+            "[workspace]\n[package]\nname = 'app'\nedition = '2024'\n[profile.release]\nstrip = true\n\
+             [dependencies]\ntokio = {{ version = '1', features = ['full'] }}\n{dependencies}\n"
+        );
+        std::fs::write(root.join("Cargo.toml"), manifest)?;
+        Ok(Self(root))
+    }
+
+    fn write(&self, source: &str) -> anyhow::Result<()> {
+        Ok(std::fs::write(self.0.join("src/main.rs"), source)?)
+    }
+
+    /// The seconds that cargo takes, and what it prints.
+    fn cargo(&self, arguments: &str) -> anyhow::Result<(f64, String)> {
+        let started = Instant::now();
+        let mut cargo = Command::new("cargo");
+        let output = cargo
+            .args(arguments.split(' '))
+            .current_dir(&self.0)
+            .env_remove("CARGO_TARGET_DIR")
+            .output()?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        Ok((started.elapsed().as_secs_f64(), String::from_utf8(output.stdout)?))
+    }
+}
+
+/// A program with `count` functions, of which the first adds `edit`.
+fn source(function: &str, count: u32, edit: u32, calls_them: bool) -> anyhow::Result<String> {
+    let mut source =
+        format!("{PRELUDE}{}", if function.contains("BACKOFF") { BACKOFF } else { "" });
+    let mut calls = String::new();
+    for number in 0..count {
+        let body = BODY.replace('N', &(if number == 0 { edit } else { number }).to_string());
+        writeln!(
+            source,
+            "{}",
+            function.replace("_N", &format!("_{number}")).replace("BODY", &body)
+        )?;
+        if calls_them {
+            writeln!(calls, "run(Box::pin(call_{number}(1)));")?;
+        }
+    }
+    writeln!(
+        source,
+        "#[inline(never)] fn run(call: std::pin::Pin<Box<dyn Future<Output = Result<u64>>>>) {{ drop(std::hint::black_box(call)); }}"
+    )?;
+    Ok(format!("{source}fn main() {{ {calls} }}"))
+}
+
+pub fn functions() -> anyhow::Result<()> {
+    let mut rows = Vec::new();
+    for (name, dependency, function) in STYLES {
+        let project = Project::new(name, dependency)?;
+        let size = |count| {
+            project.write(&source(function, count, 0, true)?)?;
+            project.cargo("build --release")?;
+            anyhow::Ok(std::fs::metadata(project.0.join("target/release/app"))?.len())
+        };
+        let bytes = (size(110)? - size(10)?) / 100;
+        project.cargo("check")?;
+        rows.push((name, function, project, bytes, Vec::new(), Vec::new()));
+    }
+    for _ in 0..5 {
+        for (_, function, project, _, full, edited) in &mut rows {
+            project.cargo("clean --package app")?;
+            project.write(&source(function, 500, 0, false)?)?;
+            full.push(project.cargo("check")?.0);
+            project.write(&source(function, 500, 1, false)?)?;
+            edited.push(project.cargo("check")?.0);
+        }
+    }
+    println!(
+        "| 500 functions | `cargo check`, s | After one edit, s | Bytes of binary for each |\n|---|---|---|---|"
+    );
+    for (name, _, _, bytes, full, edited) in rows {
+        println!("| {name} | {:.2} | {:.2} | {bytes} |", median(full), median(edited));
+    }
+    Ok(())
+}
+
+pub fn dependencies() -> anyhow::Result<()> {
+    const REQWEST: &str =
+        "reqwest = { version = '0.13', default-features = false, features = ['http2', 'json'] }";
+    println!("| A tokio and reqwest project | Crates | Clean debug build, s |\n|---|---|---|");
+    for (name, dependency) in [("alone", ""), ("with retry-runtime", OURS)] {
+        let project = Project::new(name, &format!("{REQWEST}\n{dependency}"))?;
+        project.write("fn main() {}")?;
+        let tree = project.cargo("tree --edges normal,build --prefix none --no-dedupe")?.1;
+        let crates: std::collections::BTreeSet<_> = tree.lines().skip(1).collect();
+        project.cargo("clean")?;
+        println!("| {name} | {} | {:.1} |", crates.len(), project.cargo("build")?.0);
+    }
+    Ok(())
+}
