@@ -4,7 +4,6 @@ use anyhow::ensure;
 use flaky::{Server, Step};
 use retry_runtime::{Interrupted, Limit, retry};
 use serde::{Deserialize, Serialize};
-use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
 #[derive(Deserialize)]
@@ -36,8 +35,7 @@ async fn statement(http: &reqwest::Client, url: &str) -> reqwest::Result<String>
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let colours = std::io::stdout().is_terminal();
-    tracing_subscriber::fmt().without_time().with_target(false).with_ansi(colours).init();
+    flaky::show_logs();
     let (server, http) = (Server::start().await, flaky::client());
 
     println!("\n1. A GET gets through a 503, a reset connection and a 429 with Retry-After");

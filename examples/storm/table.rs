@@ -127,9 +127,12 @@ mod tests {
     use super::*;
 
     /// A quarter of the clients and of the capacity, which keeps each client's share as it is.
+    /// At 95% load a smaller server's queue is ruled by chance, so that row keeps its size.
     fn scaled_down(mut scenario: Scenario) -> Scenario {
         let Drill { traffic, server, .. } = &mut scenario.drill;
-        if let Traffic::Service { rate, clients } = traffic {
+        if let Traffic::Service { rate, clients } = traffic
+            && *rate < 900.0
+        {
             (*rate, *clients) = (*rate / 4.0, *clients / 4);
             (server.capacity, server.queue) =
                 (server.capacity.map(|capacity| capacity / 4.0), server.queue / 4);

@@ -91,7 +91,15 @@ fn name_and_value(
     match &item[..] {
         [TokenTree::Ident(name)] => Some((name.clone(), None)),
         [TokenTree::Ident(name), equals, value @ ..] if is_punct(equals, '=') => {
-            if let Some([next, _]) = value.windows(2).find(|pair| starts_option(pair)) {
+            let next_option = match value {
+                [
+                    ..,
+                    TokenTree::Literal(_) | TokenTree::Ident(_) | TokenTree::Group(_),
+                    flag @ TokenTree::Ident(word),
+                ] if word == "idempotent" => Some(flag),
+                _ => value.windows(2).find(|pair| starts_option(pair)).and_then(<[_]>::first),
+            };
+            if let Some(next) = next_option {
                 errors.add(next, format!("expected a comma before `{next}`"));
                 return None;
             }

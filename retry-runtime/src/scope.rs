@@ -4,7 +4,9 @@ use crate::Event;
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 use std::ops::RangeInclusive;
+use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll};
 
 #[derive(Clone, Default)]
 pub(crate) struct Scope {
@@ -15,18 +17,46 @@ pub(crate) struct Scope {
     pub jitter: Option<Arc<Mutex<Xoshiro256PlusPlus>>>,
 }
 
-tokio::task_local!(static SCOPE: Scope);
+tokio::task_local!(static SCOPE: Arc<Scope>);
 
-/// Runs `future` under the enclosing scope, as `change` leaves it.
-pub(crate) async fn run<F: IntoFuture>(future: F, change: impl FnOnce(&mut Scope)) -> F::Output {
-    let mut scope = SCOPE.try_get().unwrap_or_default();
-    change(&mut scope);
-    SCOPE.scope(scope, future.into_future()).await
+/// Runs `future` under the scope that first polls it, as `change` leaves that, and maps its output.
+pub(crate) fn run<F: IntoFuture, O>(
+    future: F,
+    change: impl Fn(&mut Scope),
+    finish: impl Fn(F::Output, &Scope) -> O,
+) -> impl Future<Output = O> {
+    Scoped { future: future.into_future(), scope: None, change, finish }
+}
+
+pin_project_lite::pin_project! {
+    // Not an `async fn`, which would store the future twice.
+    struct Scoped<F, C, M> {
+        #[pin]
+        future: F,
+        scope: Option<Arc<Scope>>,
+        change: C,
+        finish: M,
+    }
+}
+
+impl<F: Future, C: Fn(&mut Scope), M: Fn(F::Output, &Scope) -> O, O> Future for Scoped<F, C, M> {
+    type Output = O;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<O> {
+        let this = self.project();
+        let scope = this.scope.get_or_insert_with(|| {
+            let mut scope = read(Scope::clone);
+            (this.change)(&mut scope);
+            Arc::new(scope)
+        });
+        let output = SCOPE.sync_scope(Arc::clone(scope), || this.future.poll(cx));
+        output.map(|output| (this.finish)(output, scope))
+    }
 }
 
 #[inline]
 pub(crate) fn read<R: Default>(read: impl FnOnce(&Scope) -> R) -> R {
-    SCOPE.try_with(read).unwrap_or_default()
+    SCOPE.try_with(|scope| read(scope)).unwrap_or_default()
 }
 
 pub(crate) fn random(range: RangeInclusive<u64>) -> u64 {

@@ -29,13 +29,13 @@ use std::sync::{Arc, Mutex};
 /// Retries at once. Skipped waits still show in the report and count against the deadline.
 ///
 /// The budget is bypassed, since it works by waiting.
-pub async fn skip_waits<F: IntoFuture>(future: F) -> F::Output {
-    scope::run(future, |scope| scope.skips_waits = true).await
+pub fn skip_waits<F: IntoFuture>(future: F) -> impl Future<Output = F::Output> {
+    scope::run(future, |scope| scope.skips_waits = true, |output, _| output)
 }
 
 /// Makes one attempt for each call, as with `max = 0`.
-pub async fn no_retries<F: IntoFuture>(future: F) -> F::Output {
-    scope::run(future, |scope| scope.forbids_retries = true).await
+pub fn no_retries<F: IntoFuture>(future: F) -> impl Future<Output = F::Output> {
+    scope::run(future, |scope| scope.forbids_retries = true, |output, _| output)
 }
 
 /// Draws the jitter from `seed`, so that a schedule repeats. Random keys stay random.
@@ -54,7 +54,7 @@ pub async fn no_retries<F: IntoFuture>(future: F) -> F::Output {
 /// assert_eq!(first.waits(), second.waits());
 /// # }
 /// ```
-pub async fn seed_jitter<F: IntoFuture>(seed: u64, future: F) -> F::Output {
+pub fn seed_jitter<F: IntoFuture>(seed: u64, future: F) -> impl Future<Output = F::Output> {
     let jitter = Arc::new(Mutex::new(SeedableRng::seed_from_u64(seed)));
-    scope::run(future, |scope| scope.jitter = Some(jitter)).await
+    scope::run(future, move |scope| scope.jitter = Some(Arc::clone(&jitter)), |output, _| output)
 }

@@ -139,3 +139,9 @@ pub fn client_builder() -> reqwest::ClientBuilder {
     let builder = builder.tls_certs_only([]);
     builder
 }
+
+/// Prints the retry log, for the examples.
+pub fn show_logs() {
+    let has_colour = std::io::IsTerminal::is_terminal(&std::io::stdout());
+    tracing_subscriber::fmt().without_time().with_target(false).with_ansi(has_colour).init();
+}

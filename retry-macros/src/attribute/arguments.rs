@@ -192,7 +192,8 @@ impl Planner<'_> {
     /// Lets the body borrow or consume an argument, and then puts it back as it was.
     fn restore(&mut self, binding: &Binding<'_>, mutability: &mut Option<Token![mut]>, kind: Kind) {
         let (&Binding { name, usage, cfg, span }, private) = (binding, self.private);
-        let is_declared_mut = mutability.replace(Token![mut](span)).is_some();
+        // With the user's span, rustc's errors about the binding say its name.
+        let is_declared_mut = mutability.replace(Token![mut](name.span())).is_some();
         let spare = self.spare(span);
         let Arguments { before_attempt, in_attempt, after_attempt, .. } = &mut self.arguments;
         // Captured by `&mut`, an argument that is `Send` but not `Sync` keeps the future `Send`.
@@ -215,7 +216,7 @@ impl Planner<'_> {
         // The `mut` that was added must not let the body change what can't be put back.
         if usage == Usage::Member && kind == Kind::Owned && !is_declared_mut {
             in_attempt.extend(quote_spanned! {span=>
-                #cfg let _unchanged = #private::Argument::of(&#name).freeze(&#name);
+                #cfg let _not_clone_so_attempts_must_not_change_it = #private::Argument::of(&#name).freeze(&#name);
             });
         }
     }

@@ -26,6 +26,12 @@ const FORMAT_MACROS: [&str; 18] = [
     "ensure",
 ];
 
+/// Methods that usually take `self`. A wrong guess changes only which compile errors show.
+const CONSUMING_METHODS: [&str; 12] = [
+    "send", "text", "json", "bytes", "header", "query", "body", "build", "unwrap", "expect", "map",
+    "collect",
+];
+
 /// How a name is used, from the least to the most demanding.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Usage {
@@ -33,7 +39,7 @@ pub enum Usage {
     Borrowed,
     /// `x.method()`, `x.field` or `x()`: only the types tell what happens.
     Member,
-    /// Alone, in `x.into_*()` or after `move`: probably consumed.
+    /// Alone, in a method like `into_inner` or after `move`: probably consumed.
     Whole,
 }
 
@@ -195,7 +201,8 @@ fn usage(before: &[TokenTree], after: &[TokenTree], in_format: bool, after_strin
             return Usage::Whole;
         }
         if is_call(tail) {
-            return if member.to_string().starts_with("into") {
+            return if member.to_string().starts_with("into") || is_word(member, &CONSUMING_METHODS)
+            {
                 Usage::Whole
             } else {
                 Usage::Member

@@ -27,7 +27,12 @@ pub fn note_responses(block: &Group) -> Option<Group> {
                 done.extend(quote_spanned!(span=> #pass().__retry_note().#token));
             }
             // `.and_then(Response::error_for_status)`
-            [.., owner, _, _] if by_value && is_word(owner, &["Response"]) => {
+            [.., owner, first, second]
+                if by_value
+                    && is_word(owner, &["Response"])
+                    && is_punct(first, ':')
+                    && is_punct(second, ':') =>
+            {
                 let start = path_start(done);
                 done.truncate(done.len() - "::".len());
                 let owner: TokenStream = done.drain(start..).collect();

@@ -120,7 +120,14 @@ impl Emitter<'_> {
         let errors = tool("errors", config.when.as_ref());
         let values = tool("values", config.until.as_ref());
         let interrupts = tool("interrupts", config.on_interrupt.as_ref());
-        let result = quote_spanned!(at_output=> #private::Fallible::from_result(result));
+        // Only this needs a `Result`, so rustc reports its absence once, at the return type.
+        let attempt = quote_spanned! {at_output=>
+            call.attempt(async {
+                #in_attempt
+                if false { return #private::typed::<#output>(); }
+                #body
+            }).await
+        };
 
         quote_spanned! {span=>
             #import
@@ -130,16 +137,12 @@ impl Emitter<'_> {
             let mut call = #private::Retry::new(#site, #overridden);
             loop {
                 #before_attempt
-                let (outcome, types) = call.attempt::<#output, _>(async {
-                    #in_attempt
-                    if false { return #private::typed::<#output>(); }
-                    #body
-                }).await;
+                let (outcome, types, returned) = #attempt;
                 #after_attempt
                 if let #private::Some(result) = call.finish(
                     outcome, #key, #errors, #values, #interrupts, types.text(), types.keeper(),
                 ) {
-                    break #result;
+                    break returned(result);
                 }
             }
         }

@@ -8,7 +8,7 @@ use std::task::Waker;
 use std::time::Duration;
 use tokio::time::Instant;
 
-/// The most tokens, and the number that a spell of failures starts with.
+/// The tokens that a spell of failures starts with.
 const BUCKET: f64 = 10.0;
 /// Tokens that an answer earns.
 const TOKENS_PER_ANSWER: f64 = 0.5;
@@ -187,8 +187,10 @@ impl Ledger {
         self.line.first_key_value().map(|(&place, _)| place)
     }
 
+    /// The bucket grows with the calls that are retrying, since their retries come in bursts.
     fn earn(&mut self, tokens: f64) {
-        self.tokens = BUCKET.max(self.retrying as f64 / 2.0).min(self.tokens + tokens);
+        let retrying = f64::from(u32::try_from(self.retrying).unwrap_or(u32::MAX));
+        self.tokens = BUCKET.max(retrying / 2.0).min(self.tokens + tokens);
     }
 }
 

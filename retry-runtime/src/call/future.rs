@@ -3,6 +3,7 @@
 use super::decide::Decision;
 use super::start::Step;
 use super::{Call, Overrides, Phase, Site};
+use crate::__private::Types;
 use crate::context::Entered;
 use crate::policy::NEVER;
 use crate::redact::Text;
@@ -24,7 +25,6 @@ pub trait Fallible {
     type Ok;
     type Err;
 
-    #[expect(clippy::missing_errors_doc)]
     fn into_result(self) -> Result<Self::Ok, Self::Err>;
     fn from_result(result: Result<Self::Ok, Self::Err>) -> Self;
 }
@@ -48,7 +48,8 @@ impl<T, E> Fallible for Result<T, E> {
 pub type Describe<E> = fn(&E, &mut Text);
 
 /// How to judge an error. `built_in` runs beside `when` too, for the status and its Retry-After.
-pub struct Errors<E, W> {
+pub struct Errors<E, W, V> {
+    pub(crate) into_verdict: fn(V) -> Verdict,
     pub(crate) built_in: fn(&E) -> Verdict,
     pub(crate) when: Option<W>,
 }
@@ -100,11 +101,11 @@ impl<'a, K> Retry<'a, K> {
         clippy::too_many_arguments,
         reason = "a struct would add to each function's compile time"
     )]
-    pub fn finish<T, E, V: Into<Verdict>>(
+    pub fn finish<T, E, V>(
         &mut self,
         outcome: Option<Result<T, E>>,
         key: Option<&IdempotencyKey>,
-        errors: Errors<E, impl Fn(&E) -> V>,
+        errors: Errors<E, impl Fn(&E) -> V, V>,
         values: Values<T, impl Fn(&T) -> bool>,
         interrupt: impl Fn(Interrupted) -> E,
         describe: Describe<E>,
@@ -130,17 +131,17 @@ impl<'a, K> Retry<'a, K> {
 
     #[cold]
     #[inline(never)]
-    fn fail<E, V: Into<Verdict>>(
+    fn fail<E, V>(
         &mut self,
         error: E,
         key: Option<&IdempotencyKey>,
-        Errors { built_in, when }: Errors<E, impl Fn(&E) -> V>,
+        Errors { built_in, when, into_verdict }: Errors<E, impl Fn(&E) -> V, V>,
         describe: Describe<E>,
         Keeper { keep, .. }: Keeper<E, K>,
     ) -> Option<E> {
         let mut failure = self.call.examine(&|| {
             let verdict = built_in(&error);
-            when.as_ref().map_or(verdict, |when| when(&error).into())
+            when.as_ref().map_or(verdict, |when| into_verdict(when(&error)))
         });
         failure.evidence.is_unclassified &= when.is_none();
         match self.call.decide(&failure, key, &|text| describe(&error, text), keep.is_some()) {
@@ -257,12 +258,14 @@ impl<K, F, T, E> Future for Attempt<'_, '_, K, F, T, E>
 where
     F: Future<Output: Fallible<Ok = T, Err = E>>,
 {
-    type Output = (Option<Result<T, E>>, crate::__private::Types<T, E>);
+    type Output = (Option<Result<T, E>>, Types<T, E>, fn(Result<T, E>) -> F::Output);
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
-        let types = crate::__private::Types::NEW;
+        let ready = |outcome| -> Poll<Self::Output> {
+            Poll::Ready((outcome, Types::NEW, Fallible::from_result))
+        };
         match this.retry.call.phase {
             Phase::New => this.retry.call.start_first(type_name::<F>()),
             Phase::Waiting(_) => ready!(this.retry.poll_retry(this.timer.as_mut(), cx)),
@@ -272,7 +275,7 @@ where
         if let (Phase::Running, Some(body)) = (call.phase, this.body.as_mut().as_pin_mut()) {
             let entered = Entered::new(&mut call.frame);
             if let Poll::Ready(result) = body.poll(cx) {
-                return Poll::Ready((Some(result.into_result()), types));
+                return ready(Some(result.into_result()));
             }
             drop(entered);
             if !call.is_cut(this.timer, cx) {
@@ -282,6 +285,6 @@ where
             let _entered = Entered::new(&mut call.frame);
             this.body.set(None);
         }
-        Poll::Ready((None, types))
+        ready(None)
     }
 }

@@ -15,7 +15,7 @@ use crate::context::{self, Effects, Frame, InnerFailure};
 use crate::policy::{NEVER, Nanos, Settings, nanos};
 use crate::report::{self, Event, Next, Outcome, Stop};
 use crate::{Breaker, Budget, Limit};
-pub use future::{Describe, Errors, Fallible, Keeper, Kept, Retry, Values};
+pub use future::{Describe, Errors, Keeper, Kept, Retry, Values};
 pub use site::{Overrides, Site};
 use std::time::Duration;
 use tokio::time::Instant;

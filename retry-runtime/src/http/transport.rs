@@ -51,18 +51,21 @@ fn is_transient(error: &reqwest::Error) -> bool {
         );
     }
     if let Some(http2) = cause::<h2::Error>(error).next() {
-        return matches!(
-            http2.reason(),
-            Some(
-                Reason::NO_ERROR
-                    | Reason::REFUSED_STREAM
-                    | Reason::CANCEL
-                    | Reason::INTERNAL_ERROR
-                    | Reason::ENHANCE_YOUR_CALM
-                    | Reason::CONNECT_ERROR
-                    | Reason::SETTINGS_TIMEOUT
-            )
-        );
+        // hyper resets the stream itself when the caller's body fails.
+        let is_our_reset = http2.is_reset() && !http2.is_remote() && !http2.is_library();
+        return !is_our_reset
+            && matches!(
+                http2.reason(),
+                Some(
+                    Reason::NO_ERROR
+                        | Reason::REFUSED_STREAM
+                        | Reason::CANCEL
+                        | Reason::INTERNAL_ERROR
+                        | Reason::ENHANCE_YOUR_CALM
+                        | Reason::CONNECT_ERROR
+                        | Reason::SETTINGS_TIMEOUT
+                )
+            );
     }
     hyper.is_some() || is_closed_tunnel(error)
 }

@@ -7,7 +7,7 @@ mod derived;
 pub mod pass;
 mod probes;
 
-pub use crate::call::{Fallible, Overrides, Retry, Site};
+pub use crate::call::{Overrides, Retry, Site};
 pub use crate::classify::causes::{Known, downcast};
 pub use crate::policy::rules::settings::{Backoff, Jitter, Settings, Statuses};
 pub use arguments::{Argument, fresh_copy};

@@ -56,7 +56,7 @@ macro_rules! any_error {
 }
 any_error!(dyn Error, dyn Error + Send, dyn Error + Send + Sync);
 
-type BuiltIn<E> = Errors<E, fn(&E) -> Verdict>;
+type BuiltIn<E> = Errors<E, fn(&E) -> Verdict, Verdict>;
 
 #[diagnostic::on_unimplemented(
     message = "`when` must give a `bool` or a `Verdict`, not `{Self}`",
@@ -83,21 +83,21 @@ pub trait FromInterrupted: From<Interrupted> {}
 
 impl<T, E: Classify> Types<T, E> {
     pub fn errors(&self) -> BuiltIn<E> {
-        Errors { built_in: E::classify, when: None }
+        Errors { built_in: E::classify, when: None, into_verdict: Into::into }
     }
 
-    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W> {
-        Errors { built_in: E::classify, when: Some(when) }
+    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W, V> {
+        Errors { built_in: E::classify, when: Some(when), into_verdict: Into::into }
     }
 }
 
 impl<T, E: Deref<Target: AnyError>> Second<T, E> {
     pub fn errors(&self) -> BuiltIn<E> {
-        Errors { built_in: |error| classify(error.erased()), when: None }
+        Errors { built_in: |error| classify(error.erased()), when: None, into_verdict: Into::into }
     }
 
-    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W> {
-        Errors { built_in: self.errors().built_in, when: Some(when) }
+    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W, V> {
+        Errors { built_in: self.errors().built_in, when: Some(when), into_verdict: Into::into }
     }
 
     pub fn text(&self) -> Describe<E> {
@@ -106,10 +106,11 @@ impl<T, E: Deref<Target: AnyError>> Second<T, E> {
 }
 
 impl<T, E: Error> Third<T, E> {
-    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W> {
+    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W, V> {
         Errors {
             built_in: |error| error.source().map_or(Verdict::Permanent, classify),
             when: Some(when),
+            into_verdict: Into::into,
         }
     }
 }
@@ -123,8 +124,8 @@ impl<T, E> Fourth<T, E> {
         Types::<T, E>::NEW.errors()
     }
 
-    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W> {
-        Errors { built_in: |_| Verdict::Permanent, when: Some(when) }
+    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W, V> {
+        Errors { built_in: |_| Verdict::Permanent, when: Some(when), into_verdict: Into::into }
     }
 
     /// Reached only to fail with the message on `FromInterrupted`.

@@ -5,7 +5,7 @@ mod logs;
 #[cfg(feature = "metrics")]
 mod metrics;
 
-use crate::scope::{self, lock};
+use crate::scope::{self, Scope, lock};
 pub use event::{Event, Next, Outcome, Stop};
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,11 +29,12 @@ use std::time::Duration;
 /// assert!(report.may_have_applied());
 /// # }
 /// ```
-pub async fn report<F: IntoFuture>(future: F) -> (F::Output, Report) {
-    let events = Arc::default();
-    let output = scope::run(future, |scope| scope.reports.push(Arc::clone(&events))).await;
-    let events = std::mem::take(&mut *lock(&events));
-    (output, Report { events })
+pub fn report<F: IntoFuture>(future: F) -> impl Future<Output = (F::Output, Report)> {
+    let finish = |output, scope: &Scope| {
+        let events = scope.reports.last().map(|events| std::mem::take(&mut *lock(events)));
+        (output, Report { events: events.unwrap_or_default() })
+    };
+    scope::run(future, |scope| scope.reports.push(Arc::default()), finish)
 }
 
 /// The events of every call in one future, nested ones too, but not in tasks that it spawns.

@@ -1,7 +1,5 @@
 //! One awkward but ordinary function in each file. Its body must run exactly three times.
 
-#![expect(clippy::wildcard_imports, reason = "every shape shares `support`")]
-
 mod support;
 
 mod anyhow_bail;

@@ -1,5 +1,6 @@
 use super::support::*;
 
+#[expect(clippy::manual_async_fn, reason = "the shape under test")]
 #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
 fn f(bonus: u32) -> impl Future<Output = Result<u32, E>> {
     async move { flaky().await.map(|n| n + bonus) }

@@ -2,6 +2,8 @@
 
 pub use retry_runtime::retry;
 use std::cell::Cell;
+// Edition 2021 has no `Future` in its prelude.
+pub use std::future::Future;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct E;

@@ -1,0 +1,42 @@
+//! Lists a flaky shop's orders and pays each one. Give a policy file to replace `retry.toml`.
+
+mod shop;
+
+use anyhow::{Context, ensure};
+use flaky::{Server, Step};
+use retry_runtime::Policy;
+use shop::Shop;
+
+#[tokio::main]
+async fn main() -> anyhow::Result<()> {
+    let default = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/client/retry.toml");
+    let path = std::env::args().nth(1).unwrap_or_else(|| default.to_owned());
+    let text = std::fs::read_to_string(&path).with_context(|| format!("can't read {path}"))?;
+    let policy: Policy =
+        toml::from_str(&text).with_context(|| format!("{path} is not a policy"))?;
+    println!("{policy:?}");
+
+    flaky::show_logs();
+    let server = flaky_shop().await;
+    let shop = Shop::new(flaky::client(), server.url(""), policy);
+    for order in shop.orders().await? {
+        let receipt = shop.pay(&order).await?;
+        let charges = server.charges(&serde_json::to_string(&order)?);
+        ensure!(charges == 1, "{} was charged {charges} times", order.id);
+        println!("=> {} is paid: {receipt}", order.id);
+    }
+    Ok(())
+}
+
+async fn flaky_shop() -> Server {
+    let server = Server::start().await;
+    let first = Step::ok(r#"{"orders": [{"id": "order-1", "cents": 500}], "next": 2}"#);
+    let second = Step::ok(r#"{"orders": [{"id": "order-2", "cents": 1999}]}"#);
+    server.script("/orders", [first, Step::status(502), second.clone().cut(), second]);
+    let paid = Step::ok(r#"{"receipt": "thank you"}"#).charging();
+    server.script(
+        "/payments",
+        [Step::reset().charging(), paid.clone(), Step::ok(r#""locked""#), paid],
+    );
+    server
+}

@@ -1,0 +1,223 @@
+//! Which errors are retried, by their type.
+
+use crate::support::{reset, secs};
+use retry_runtime::Verdict::{After, Permanent, Transient};
+use retry_runtime::{Classify, Interrupted, Stop, Verdict, classify, report, retry};
+use std::error::Error;
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+use std::time::Duration;
+
+#[derive(Debug, thiserror::Error, Classify)]
+enum ApiError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Interrupted(#[from] Interrupted),
+    #[error(transparent)]
+    Other(#[from] anyhow::Error),
+    #[error("busy")]
+    #[classify(transient)]
+    Busy,
+    #[error("can't write")]
+    #[classify(permanent)]
+    Disk(#[source] io::Error),
+    #[error("slow down")]
+    Throttled {
+        #[classify(after)]
+        wait: Duration,
+    },
+    #[error("slow down, perhaps")]
+    Limited(u8, #[classify(after)] Option<Duration>),
+    #[error("reading {path}")]
+    Read { path: String, source: Option<io::Error> },
+    #[error("status {0}")]
+    Status(reqwest::StatusCode),
+    #[error("no such user")]
+    NotFound,
+}
+
+#[derive(Debug, thiserror::Error, Classify)]
+#[error(transparent)]
+struct Wrapper(Box<ApiError>);
+
+#[derive(Debug, thiserror::Error, Classify)]
+enum Generic<'a, E, const N: usize> {
+    #[error(transparent)]
+    Inner(E),
+    #[error("{0} is missing")]
+    Missing(&'a str),
+}
+
+retry_runtime::register!(Generic<'static, ApiError, 1>);
+
+#[derive(Debug, thiserror::Error, Classify)]
+#[error(transparent)]
+struct WithDefault<E = ApiError>(E);
+
+#[derive(Classify)]
+enum Impossible {}
+
+fn cases() -> Vec<(ApiError, Verdict)> {
+    vec![
+        (reset().into(), Transient),
+        (io::Error::from(ErrorKind::NotFound).into(), Permanent),
+        (anyhow::Error::new(reset()).context("loading").into(), Transient),
+        (anyhow::anyhow!("unknown").into(), Permanent),
+        (ApiError::Busy, Transient),
+        (ApiError::Disk(reset()), Permanent),
+        (ApiError::Throttled { wait: secs(7) }, After(secs(7))),
+        (ApiError::Limited(0, Some(secs(2))), After(secs(2))),
+        (ApiError::Limited(0, None), Transient),
+        (ApiError::Read { path: String::new(), source: Some(reset()) }, Transient),
+        (ApiError::Status(reqwest::StatusCode::BAD_GATEWAY), Transient),
+        (ApiError::NotFound, Permanent),
+    ]
+}
+
+#[test]
+fn a_derived_verdict_survives_every_wrapper() {
+    let wrappers: [fn(ApiError) -> Verdict; 10] = [
+        |error| error.classify(),
+        |error| classify(anyhow::Error::new(error).context("outer").as_ref()),
+        |error| classify(eyre::Report::new(error).wrap_err("outer").as_ref()),
+        |error| classify(&*Box::<dyn Error>::from(error)),
+        |error| classify(&Arc::new(error)),
+        |error| classify(&io::Error::other(error)),
+        |error| classify(&Wrapper(Box::new(error))),
+        |error| classify(&WithDefault(error)),
+        |error| classify(&Generic::<_, 1>::Inner(error)),
+        |error| Generic::<_, 2>::Inner(Arc::new(error)).classify(),
+    ];
+    for (index, wrap) in wrappers.into_iter().enumerate() {
+        for (error, verdict) in cases() {
+            let label = format!("{error:?} in wrapper {index}");
+            assert_eq!(wrap(error), verdict, "{label}");
+        }
+    }
+    assert_eq!(Generic::<io::Error, 0>::Missing("ada").classify(), Permanent);
+    assert_eq!(None.map(|never: Impossible| never.classify()), None);
+}
+
+#[test]
+fn io_errors_are_judged_by_kind() {
+    use ErrorKind::{
+        BrokenPipe, ConnectionAborted, ConnectionRefused, ConnectionReset, HostUnreachable,
+        InvalidData, NetworkDown, NetworkUnreachable, NotFound, Other, PermissionDenied, TimedOut,
+        UnexpectedEof,
+    };
+    for kind in [
+        TimedOut,
+        ConnectionReset,
+        ConnectionAborted,
+        ConnectionRefused,
+        BrokenPipe,
+        HostUnreachable,
+        NetworkUnreachable,
+        NetworkDown,
+        ErrorKind::Interrupted,
+    ] {
+        assert_eq!(io::Error::new(kind, "text").classify(), Transient, "{kind}");
+    }
+    for kind in [NotFound, PermissionDenied, InvalidData, UnexpectedEof, Other] {
+        assert_eq!(io::Error::from(kind).classify(), Permanent, "{kind}");
+    }
+}
+
+#[test]
+fn a_chain_that_loops_ends() {
+    #[derive(Debug)]
+    struct Loop;
+    impl std::fmt::Display for Loop {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("again")
+        }
+    }
+    impl Error for Loop {
+        fn source(&self) -> Option<&(dyn Error + 'static)> {
+            Some(self)
+        }
+    }
+    assert_eq!(classify(&Loop), Permanent);
+}
+
+/// The report of a function of this error type that always fails with `$make`.
+macro_rules! failing {
+    ($error:ty, $make:expr $(, $($options:tt)*)?) => {{
+        #[retry(max = 1, jitter = none, idempotent, $($($options)*)?)]
+        async fn fail() -> Result<(), $error> {
+            Err($make.into())
+        }
+        report(fail()).await.1
+    }};
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_attribute_finds_the_classifier_of_each_type() {
+    async fn elapsed() -> tokio::time::error::Elapsed {
+        tokio::time::timeout(secs(1), std::future::pending::<()>()).await.unwrap_err()
+    }
+    let retried = [
+        failing!(ApiError, ApiError::Busy),
+        failing!(anyhow::Error, ApiError::Busy),
+        failing!(eyre::Report, reset()),
+        failing!(Box<dyn Error>, reset()),
+        failing!(Box<dyn Error + Send + Sync>, elapsed().await),
+        failing!(tokio::time::error::Elapsed, elapsed().await, on_interrupt = |_| unreachable!()),
+    ];
+    assert_eq!(retried.map(|report| report.attempts()), [2; 6]);
+    assert_eq!(
+        failing!(anyhow::Error, anyhow::anyhow!("unknown")).stop(),
+        Some(Stop::Unclassified)
+    );
+    assert_eq!(failing!(anyhow::Error, ApiError::NotFound).stop(), Some(Stop::Permanent));
+}
+
+#[tokio::test(start_paused = true)]
+async fn when_replaces_the_classifier() {
+    fn slowly(_: &ApiError) -> Verdict {
+        After(secs(40))
+    }
+    assert_eq!(failing!(ApiError, ApiError::Busy, when = |_| false).attempts(), 1);
+    assert_eq!(failing!(String, "busy", when = |text| text.contains("busy")).attempts(), 2);
+    assert_eq!(
+        failing!(anyhow::Error, reset(), when = |error| classify(error.as_ref())).attempts(),
+        2
+    );
+    assert_eq!(
+        failing!(anyhow::Error, anyhow::anyhow!("x"), when = |_| false).stop(),
+        Some(Stop::Permanent)
+    );
+    assert!(
+        (secs(40)..=secs(44))
+            .contains(&failing!(ApiError, ApiError::NotFound, when = slowly).waits()[0])
+    );
+    assert_eq!(failing!(ApiError, ApiError::Throttled { wait: Duration::ZERO }).waits(), [secs(1)]);
+    assert_eq!(
+        failing!(ApiError, ApiError::Throttled { wait: Duration::MAX }).stop(),
+        Some(Stop::RetryAfter)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn expressions_use_self_beside_mut_self() {
+    struct Client {
+        runs: u32,
+        policy: retry_runtime::Policy,
+        budget: retry_runtime::Budget,
+        breaker: Arc<retry_runtime::Breaker>,
+    }
+    impl Client {
+        #[retry(key = self.runs, policy = self.policy, budget = self.budget, breaker = self.breaker,
+            when = |_| self.runs < 3, until = |()| self.runs > 0, on_interrupt = |_| self.runs.to_string())]
+        async fn call(&mut self) -> Result<(), String> {
+            self.runs += 1;
+            self.budget = retry_runtime::Budget::new();
+            Err(format!("{idempotency_key} {}", self.runs))
+        }
+    }
+    let (policy, budget) = Default::default();
+    let mut client =
+        Client { runs: 0, policy, budget, breaker: retry_runtime::Breaker::new(9, secs(1)).into() };
+    assert_eq!(client.call().await.unwrap_err(), "0 3");
+}

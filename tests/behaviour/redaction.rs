@@ -1,0 +1,150 @@
+//! What never reaches a log or `Interrupted`.
+
+use crate::support::{logged, quickly, reset};
+use anyhow::Context;
+use flaky::{Server, Step};
+use retry_runtime::{Interrupted, attempt, report, retry};
+
+/// Fails with `text` as a cause, and then hangs.
+#[retry(max = 1, key = key)]
+async fn fail_with(text: &str, key: &str) -> anyhow::Result<String> {
+    if attempt().unwrap().number == 2 {
+        std::future::pending::<()>().await;
+    }
+    Err(reset()).context(text.replace("KEY", idempotency_key.as_str()))
+}
+
+async fn redacted(text: &str, key: &str) -> String {
+    let (result, report) = report(fail_with(text, key)).await;
+    let logged = report.events()[0].error.clone().unwrap();
+    assert_eq!(
+        result.unwrap_err().downcast::<Interrupted>().unwrap().last_failure(),
+        Some(&*logged)
+    );
+    logged.trim_end_matches(": connection reset").to_owned()
+}
+
+#[tokio::test(start_paused = true)]
+async fn urls_lose_their_secrets_and_nothing_else() {
+    let cases = [
+        (
+            "for url (https://ada:pw@api.test:8443/v1/users?token=s#s): x",
+            "for url (https://api.test:8443/v1/users): x",
+        ),
+        ("https://api.test/@scope/a@b#s", "https://api.test/@scope/a@b"),
+        ("https://api.test?s", "https://api.test"),
+        ("https://s@[::1]:80/a@b", "https://[::1]:80/a@b"),
+        ("postgres://ada:p/s?s@db/main", "postgres://db/main"),
+        ("postgres://ada:p@ss@db/main", "postgres://db/main"),
+        ("a://s@x/1,b://s@y/2?s", "a://x/1,b://y/2"),
+        ("https://a.test/?next=https://s@b.test/s", "https://a.test/"),
+        (
+            r#"{"url":"https:\/\/ada:s@api.test:80\/a@b?s=1"}"#,
+            r#"{"url":"https:\/\/api.test:80\/a@b"}"#,
+        ),
+        ("GET /v1/users?s failed", "GET /v1/users failed"),
+        ("GET users?token=s failed", "GET users failed"),
+        ("https://api.test/?q=two words&token=s", "https://api.test/ words"),
+        ("why? issue #17 & x=1, R&D/ops", "why? issue #17 & x=1, R&D/ops"),
+        (
+            "line\r\nERROR forged\u{1b}[0m\u{2028}\u{202e}",
+            r"line\r\nERROR forged\u{1b}[0m\u{2028}\u{202e}",
+        ),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(redacted(text, "unused").await, expected);
+    }
+    let url: reqwest::Url = "https://SECRET:SECRET@api.test/a?SECRET#SECRET".parse().unwrap();
+    let text = redacted(&format!("{url:?}"), "unused").await;
+    assert!(text.contains("api.test") && !text.contains("SECRET"), "{text}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn keys_are_masked_in_every_form() {
+    let cases = [
+        ("key KEY is in use", "order-17", "key [key] is in use"),
+        ("xKEYx", "order-17", "x[key]x"),
+        ("order 50 got a 503 after 150", "50", "order [key] got a 503 after 150"),
+        ("KEY, 订单 17, /%E8%AE%A2%e5%8d%95%2017", "订单 17", "[key], [key], /[key]"),
+        (r#""a\"b\/c""#, r#"a"b/c"#, r#""[key]""#),
+        ("100%41", "100%41", "[key]"),
+    ];
+    for (text, key, expected) in cases {
+        assert_eq!(redacted(text, key).await, expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_inner_key_stays_out_of_the_enclosing_calls_log() {
+    #[retry(max = 0, key = key)]
+    async fn inner(key: &str) -> anyhow::Result<()> {
+        anyhow::bail!("{idempotency_key} is in use")
+    }
+    #[retry(idempotent)]
+    async fn middle() -> anyhow::Result<()> {
+        inner("order-17").await
+    }
+    #[retry(idempotent)]
+    async fn outer() -> anyhow::Result<()> {
+        middle().await
+    }
+    let (_, logs) = logged(outer()).await;
+    assert_eq!(
+        logs.iter().map(|event| &event["error"]).collect::<Vec<_>>(),
+        ["[key] is in use"; 3]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn long_text_is_cut_at_one_kib() {
+    let password = format!(
+        "https://api.test/?{} https://ada:{}@api.test/",
+        "q".repeat(16_000),
+        "SECRET".repeat(999)
+    );
+    for flood in
+        ["x".repeat(5_000_000), "界".repeat(400), "\n".repeat(600), "a://".repeat(9000), password]
+    {
+        let text = redacted(&flood, "unused").await;
+        assert!(text.len() <= 1024 && text.ends_with('…') && !text.contains("SECRET"), "{text}");
+    }
+    let fitting = "x".repeat(1024 - ": connection reset".len());
+    assert_eq!(redacted(&fitting, "unused").await, fitting);
+}
+
+#[tokio::test]
+async fn a_real_request_leaks_nothing() {
+    #[retry(max = 1, key = secret)]
+    async fn call(url: &str, secret: &str) -> anyhow::Result<reqwest::Response> {
+        let sent =
+            flaky::client().post(url).header("Idempotency-Key", idempotency_key).send().await;
+        sent.and_then(reqwest::Response::error_for_status).with_context(|| format!("calling {url}"))
+    }
+    let server = Server::start().await;
+    let forged = Step::raw("HTTP/1.1 503 \tSECRET-key\r\nContent-Length: 0\r\n\r\n");
+    let url = server.script("/pay", [Step::reset(), forged]).replace("//", "//SECRET:SECRET@")
+        + "?token=SECRET#SECRET";
+    let (_, logs) = logged(quickly(call(&url, "SECRET-key"))).await;
+    assert_eq!(logs.len(), 2);
+    for event in logs.iter().map(ToString::to_string) {
+        assert!(event.contains("/pay") && !event.contains("SECRET"), "{event}");
+    }
+}
+
+#[tokio::test]
+async fn an_error_without_display_shows_no_fields() {
+    #[derive(Debug)]
+    #[expect(dead_code)]
+    struct BadPassword(&'static str);
+    struct Opaque;
+    #[retry(when = |_| false, on_interrupt = |_| unreachable!(), idempotent)]
+    async fn debug() -> Result<(), BadPassword> {
+        Err(BadPassword("SECRET"))
+    }
+    #[retry(when = |_| false, on_interrupt = |_| unreachable!(), idempotent)]
+    async fn opaque() -> Result<(), Opaque> {
+        Err(Opaque)
+    }
+    assert_eq!(report(debug()).await.1.events()[0].error.as_deref(), Some("BadPassword"));
+    assert!(report(opaque()).await.1.events()[0].error.as_ref().unwrap().ends_with("::Opaque"));
+}

@@ -1,0 +1,121 @@
+//! The verdict of every error status.
+
+use crate::support::{get, ms, quickly};
+use flaky::{Server, Step, client};
+use reqwest::Client;
+use retry_runtime::{Classify, Verdict, retry};
+
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+struct ByHand(#[from] reqwest::Error);
+
+impl Classify for ByHand {
+    fn classify(&self) -> Verdict {
+        self.0.classify()
+    }
+}
+
+#[retry(idempotent)]
+async fn response(http: &Client, url: &str) -> anyhow::Result<reqwest::Response> {
+    Ok(http.get(url).send().await?)
+}
+
+#[retry(statuses = [404, 502], idempotent)]
+async fn listed(http: &Client, url: &str) -> Result<(), ByHand> {
+    http.get(url).send().await?.error_for_status()?;
+    Ok(())
+}
+
+#[retry(timeout = "300ms", key = url)]
+async fn write(http: &Client, url: &str) -> reqwest::Result<String> {
+    http.post(url)
+        .header("Idempotency-Key", idempotency_key)
+        .send()
+        .await?
+        .error_for_status()?
+        .text()
+        .await
+}
+
+#[tokio::test]
+async fn every_status_has_its_verdict() {
+    let (server, http) = (Server::start().await, client());
+    for status in 400..600 {
+        let url = || server.script("/", [Step::status(status), Step::ok("")]);
+        let is_retried = matches!(status, 408 | 429 | 500..)
+            && ![501, 505, 506, 508, 510, 511].contains(&status);
+        let attempts = 1 + usize::from(is_retried);
+        assert_eq!(quickly(get(&http, &url())).await.1.attempts(), attempts, "{status}");
+        assert_eq!(quickly(response(&http, &url())).await.1.attempts(), attempts, "{status}");
+        let attempts = 1 + usize::from(matches!(status, 404 | 502));
+        assert_eq!(quickly(listed(&http, &url())).await.1.attempts(), attempts, "{status}");
+    }
+}
+
+#[tokio::test]
+async fn should_retry_headers_override_an_error_status() {
+    let (server, http) = (Server::start().await, client());
+    for header in ["X-Should-Retry", "Stripe-Should-Retry"] {
+        for (status, value, attempts) in [
+            (400, "true", 2),
+            (502, "false", 1),
+            (502, " False", 1),
+            (502, "maybe", 2),
+            (200, "true", 1),
+        ] {
+            let url =
+                || server.script("/", [Step::status(status).header(header, value), Step::ok("")]);
+            assert_eq!(
+                quickly(get(&http, &url())).await.1.attempts(),
+                attempts,
+                "{status} {value}"
+            );
+            assert_eq!(
+                quickly(response(&http, &url())).await.1.attempts(),
+                attempts,
+                "{status} {value}"
+            );
+            assert_eq!(
+                quickly(listed(&http, &url())).await.1.attempts(),
+                attempts,
+                "{status} {value}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_conflict_is_retried_only_after_a_keyed_attempt_of_unknown_outcome() {
+    let (server, http) = (Server::start().await, client());
+    let after =
+        |first: &[Step]| server.script("/", [first, &[Step::status(409), Step::ok("")]].concat());
+    for unknown in
+        [Step::reset(), Step::hang(), Step::status(504), Step::ok("cut").after(ms(1)).cut()]
+    {
+        assert!(quickly(write(&http, &after(&[unknown, Step::status(429)]))).await.0.is_ok());
+    }
+    assert!(quickly(write(&http, &after(&[]))).await.0.is_err());
+    assert!(quickly(write(&http, &after(&[Step::status(429)]))).await.0.is_err());
+    assert!(quickly(get(&http, &after(&[Step::reset()]))).await.0.is_err());
+}
+
+#[tokio::test]
+async fn a_conflict_is_retried_when_the_enclosing_call_repeats_the_write() {
+    #[retry(timeout = "100ms", base = "1ms", idempotent)]
+    async fn checkout(http: &Client, url: &str) -> reqwest::Result<String> {
+        once_more(http, url).await
+    }
+    #[retry(base = "1ms", key = url)]
+    async fn once_more(http: &Client, url: &str) -> reqwest::Result<String> {
+        http.post(url)
+            .header("Idempotency-Key", idempotency_key)
+            .send()
+            .await?
+            .error_for_status()?
+            .text()
+            .await
+    }
+    let server = Server::start().await;
+    let url = server.script("/", [Step::hang(), Step::status(409), Step::ok("paid")]);
+    assert_eq!(checkout(&client(), &url).await.unwrap(), "paid");
+}

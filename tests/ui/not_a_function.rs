@@ -1,0 +1,6 @@
+#[retry_runtime::retry(idempotent)]
+struct Client;
+
+fn main() {
+    let _ = Client;
+}

@@ -1,0 +1,8 @@
+use retry_runtime::retry;
+
+#[retry(max: 3, idempotent)]
+async fn call() -> std::io::Result<()> {
+    Ok(())
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use retry_runtime::retry;
+
+#[retry(policy = limit, idempotent)]
+async fn call(limit: u32) -> std::io::Result<()> {
+    Ok(())
+}
+
+fn main() {}
