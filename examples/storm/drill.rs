@@ -12,7 +12,7 @@ use tokio::task::{JoinSet, LocalSet};
 use tokio::time::{Instant, sleep_until};
 
 /// How long new calls keep coming after the fault. Not to recover within it is "never".
-pub const AFTERMATH: Duration = Duration::from_mins(2);
+pub const AFTERMATH: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone, Copy)]
 pub enum Traffic {

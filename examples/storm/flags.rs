@@ -87,7 +87,7 @@ pub struct Flags {
 
 fn duration(text: &str) -> anyhow::Result<Duration> {
     let duration = humantime::parse_duration(text)?;
-    ensure!(duration <= Duration::from_hours(1), "the limit is 1h");
+    ensure!(duration <= Duration::from_secs(3600), "the limit is 1h");
     Ok(duration)
 }
 

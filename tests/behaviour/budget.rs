@@ -182,3 +182,21 @@ fn runtimes_with_their_own_clocks_do_not_disturb_each_other() {
         }
     });
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_gets_through_a_blip_beside_light_steady_traffic() {
+    #[retry(idempotent)]
+    async fn request(back_at: Instant) -> io::Result<()> {
+        let is_down = Instant::now() < back_at;
+        sleep(ms(200)).await;
+        if is_down { Err(reset()) } else { Ok(()) }
+    }
+    let back_at = Instant::now() + secs(2);
+    let steady = (0..120).map(|index: u64| async move {
+        sleep(ms(500 * index)).await;
+        request(back_at).await
+    });
+    let (batch, steady) =
+        tokio::join!(join_all((0..1000).map(|_| request(back_at))), join_all(steady));
+    assert_eq!(batch.iter().chain(&steady).filter(|result| result.is_err()).count(), 0);
+}

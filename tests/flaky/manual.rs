@@ -1,1 +1,22 @@
 //! Compiles every Rust snippet in the manual.
+
+macro_rules! pages {
+    ($($name:ident $path:literal)*) => {$(
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme "README.md"
+    compile_errors "docs/compile-errors.md"
+    functions "docs/functions.md"
+    idempotency "docs/idempotency.md"
+    load "docs/load.md"
+    migrating "docs/migrating.md"
+    observing "docs/observing.md"
+    policies "docs/policies.md"
+    testing "docs/testing.md"
+    time_limits "docs/time-limits.md"
+    what_is_retried "docs/what-is-retried.md"
+}

@@ -21,6 +21,8 @@ const PASSES_PER_SECOND: f64 = 1.0;
 /// New calls have stopped if none came for this many of their usual gaps, and for `SHORTEST_LULL`.
 const LULL_IN_GAPS: f64 = 20.0;
 const SHORTEST_LULL: f64 = 1.0;
+/// More retrying calls than arrive in this many seconds are a batch, not a backlog of steady traffic.
+const LONGEST_BACKLOG: f64 = 120.0;
 /// How long a waiter holds on while new calls keep coming and nothing is answered.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -53,7 +55,7 @@ pub(super) struct Ledger {
     arrivals: u64,
     /// Retries from the line that are under way.
     released: usize,
-    /// Calls that were retrying when new calls stopped. They are all the load that there is.
+    /// Calls that were retrying when new calls stopped, or beside which new calls hardly count.
     stranded: usize,
     updated: Instant,
     last_call: Instant,
@@ -100,6 +102,9 @@ impl Ledger {
         if first.begun > 0 || !self.is_short() {
             self.last_call = now;
         } else if lull > SHORTEST_LULL.max(LULL_IN_GAPS * self.usual_gap) {
+            self.stranded = self.retrying;
+        }
+        if self.retrying_calls() * self.usual_gap > LONGEST_BACKLOG {
             self.stranded = self.retrying;
         }
         if first.answers > 0.0 {
@@ -189,8 +194,11 @@ impl Ledger {
 
     /// The bucket grows with the calls that are retrying, since their retries come in bursts.
     fn earn(&mut self, tokens: f64) {
-        let retrying = f64::from(u32::try_from(self.retrying).unwrap_or(u32::MAX));
-        self.tokens = BUCKET.max(retrying / 2.0).min(self.tokens + tokens);
+        self.tokens = BUCKET.max(self.retrying_calls() / 2.0).min(self.tokens + tokens);
+    }
+
+    fn retrying_calls(&self) -> f64 {
+        u32::try_from(self.retrying).unwrap_or(u32::MAX).into()
     }
 }
 
@@ -200,3 +208,7 @@ pub(super) fn headroom(took: Duration, limit: Duration) -> f64 {
     let unused = limit.saturating_sub(took).as_secs_f64() / limit.as_secs_f64().max(1e-9);
     (1.25 * unused).min(1.0)
 }
+
+#[cfg(test)]
+#[path = "ledger_tests.rs"]
+mod tests;

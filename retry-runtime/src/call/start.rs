@@ -41,7 +41,8 @@ impl Call<'_> {
             Limit::Breaker
         } else {
             // The last part of the time is left to the attempt, or to the caller.
-            let last_call = if end == NEVER { self.began + LONGEST_WAIT } else { end - end / 20 };
+            let last_call =
+                if end == NEVER { self.began.saturating_add(LONGEST_WAIT) } else { end - end / 20 };
             match self.ask_budget(after, now, waker) {
                 Turn::Now => {
                     self.begin(now);
