@@ -1,6 +1,7 @@
 //! The dependency under another name, and without any feature.
 
-#![forbid(unsafe_code, warnings)]
+#![forbid(unsafe_code)]
+#![deny(warnings)]
 
 use retries::{Classify, Policy, policy, retry};
 

@@ -167,7 +167,7 @@ impl Planner<'_> {
         }
         let lent = if name != "self" {
             quote!(#declared #name)
-        } else if usage == Usage::Whole || kind != Kind::Mutable {
+        } else if (usage == Usage::Whole || kind != Kind::Mutable) && !self.mentions.formats_self {
             self.arguments.renames_self = true;
             let alias = Ident::new(SELF_ALIAS, name.span());
             quote!(#declared #alias)

@@ -49,6 +49,8 @@ pub struct Mentions {
     /// Each POST or PATCH, with its tokens.
     pub writes: Vec<(&'static str, TokenStream)>,
     pub checks_status: bool,
+    /// Whether a format string has `{self}`, which can't be renamed.
+    pub formats_self: bool,
 }
 
 pub struct Body {
@@ -108,6 +110,7 @@ impl Mentions {
                     let text = literal.to_string();
                     after_format_string |= here.in_format_macro && text.contains('"');
                     for name in captures(&text) {
+                        self.formats_self |= name == "self";
                         self.add(name.to_owned(), Usage::Borrowed, literal.span(), here);
                     }
                 }
