@@ -72,6 +72,8 @@ pub(crate) struct Notes {
     pub last_failure: Option<String>,
     /// The last computed wait, for decorrelated jitter.
     pub last_wait: Nanos,
+    /// How much `testing::skip_waits` has moved the call's start back.
+    pub skipped: Duration,
     /// Retries that inner calls made for this one.
     pub inner_retries: u32,
     /// The keys of inner calls, which their errors may hold.
@@ -183,8 +185,7 @@ pub(crate) fn with_current<R>(use_frame: impl FnOnce(&mut Frame, Instant) -> R) 
 pub(crate) fn limit_from(origin: Instant) -> Nanos {
     let limit = with_current(|frame, started| match frame.limit {
         NEVER => NEVER,
-        limit if started <= origin => limit.saturating_sub(nanos(origin - started)),
-        limit => limit.saturating_add(nanos(started - origin)),
+        limit => limit.saturating_sub(nanos(origin - started)),
     });
     limit.unwrap_or(NEVER)
 }

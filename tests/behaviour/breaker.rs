@@ -169,3 +169,17 @@ async fn exactly_one_probe_passes_among_threads() {
         assert_eq!(script.runs(), 1);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn inner_calls_pass_only_the_breaker_that_is_being_probed() {
+    let (probed, open) = (Breaker::new(1, secs(1)), Breaker::new(1, secs(99)));
+    let opens_inside = async {
+        does(&probed, Fail).await.unwrap_err();
+        does(&open, Fail).await.unwrap_err();
+        does(&probed, Succeed).await
+    };
+    assert!(once(&probed, &mut Box::pin(opens_inside)).await.is_err());
+    sleep(secs(1)).await;
+    assert!(once(&probed, &mut Box::pin(does(&open, Succeed))).await.is_err());
+    assert_eq!(format!("{open:?}"), "Breaker { state: Open, .. }");
+}

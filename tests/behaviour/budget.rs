@@ -1,11 +1,12 @@
 //! The budget, call by call. The storm example tests it under traffic.
 
-use crate::support::Does::{Fail, Hang, Succeed};
+use crate::support::Does::{Fail, Hang, Succeed, SucceedAfter};
 use crate::support::{Script, logged, ms, reset, secs};
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use retry_runtime::{Budget, Interrupted, Limit, Policy, Stop, attempt, policy, report, retry};
 use std::io;
+use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
 
 /// One retry each, so that the number of runs shows how many the budget let through.
@@ -199,4 +200,44 @@ async fn a_batch_gets_through_a_blip_beside_light_steady_traffic() {
     let (batch, steady) =
         tokio::join!(join_all((0..1000).map(|_| request(back_at))), join_all(steady));
     assert_eq!(batch.iter().chain(&steady).filter(|result| result.is_err()).count(), 0);
+}
+
+/// How many retries 20 answers that take `took` buy, after one attempt that fails as `first` does.
+async fn retries_earned(took: Duration, limit: Duration, first: io::ErrorKind) -> usize {
+    #[retry(policy = ONCE, budget = budget, idempotent)]
+    async fn fails_slowly(budget: &Budget, kind: io::ErrorKind) -> io::Result<()> {
+        sleep(secs(2)).await;
+        Err(kind.into())
+    }
+    let (budget, dead) = (Budget::new(), Script::new([Fail]));
+    let answer = Script::new([SucceedAfter(took)]);
+    let policy = Policy::builder().timeout(limit).build().unwrap();
+    let steady = async {
+        // New calls that earn nothing, so that the budget sees no lull.
+        loop {
+            let _ = timeout(ms(50), call(ONCE, &budget, &Script::new([Hang]))).await;
+        }
+    };
+    let measure = async {
+        sleep(secs(4)).await;
+        join_all((0..20).map(|_| call(policy, &budget, &answer))).await;
+        let script = Script::new([Fail]);
+        let _ = timeout(ms(1010), join_all((0..30).map(|_| call(ONCE, &budget, &script)))).await;
+        script.runs() - 30
+    };
+    let waiters = join_all((0..40).map(|_| call(ONCE, &budget, &dead)));
+    tokio::select! {
+        earned = measure => earned,
+        _ = async { tokio::join!(waiters, fails_slowly(&budget, first), steady) } => unreachable!(),
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn answers_earn_less_as_they_near_a_limit() {
+    use io::ErrorKind::{ConnectionReset, TimedOut};
+    assert_eq!(retries_earned(ms(1200), secs(60), ConnectionReset).await, 10);
+    assert_eq!(retries_earned(ms(1200), secs(2), ConnectionReset).await, 5);
+    // A timeout of the body's own shows its limit, unless answers take longer than that.
+    assert_eq!(retries_earned(ms(1200), secs(60), TimedOut).await, 5);
+    assert_eq!(retries_earned(secs(2), secs(60), TimedOut).await, 10);
 }

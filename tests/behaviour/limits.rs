@@ -198,3 +198,9 @@ fn the_client_builder_has_a_read_timeout_that_can_be_changed() {
         "{changed}"
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_deadline_is_the_reason_even_on_the_last_attempt() {
+    let (_, report) = report(under(policy!(max = 0), &Script::new([Hang]))).await;
+    assert_eq!(report.stop(), Some(Stop::Deadline));
+}

@@ -110,6 +110,7 @@ async fn a_function_is_named_by_its_path_or_its_name() {
             Ok(())
         }
     }
+
     let api = Api(None::<fn(u8) -> Vec<u8>>);
     let (_, report) = report(async { api.user(vec![1]).await.and(api.charge().await) }).await;
     let names: Vec<_> = report.events().iter().map(|event| event.function).collect();
@@ -143,4 +144,19 @@ async fn a_dropped_write_says_that_it_may_have_landed() {
         logged(async { tokio::time::timeout(secs(1), under(Policy::DEFAULT, &script)).await })
             .await;
     assert_eq!(logs, [] as [Value; 0]);
+}
+
+#[tokio::test]
+async fn a_trait_method_is_named_with_its_type_and_trait() {
+    trait Ping {
+        async fn ping() -> io::Result<()>;
+    }
+    impl Ping for Vec<u8> {
+        #[retry(idempotent)]
+        async fn ping() -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let name = report(Vec::ping()).await.1.events()[0].function;
+    assert!(name.starts_with("<alloc::vec::Vec as ") && name.ends_with("::Ping>::ping"), "{name}");
 }

@@ -1,6 +1,6 @@
 //! Exactly once, by the server's own ledger.
 
-use crate::support::{logged, ms, quickly};
+use crate::support::{get, logged, ms, quickly};
 use flaky::{Server, Step, client};
 use futures_util::{StreamExt, stream};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -94,4 +94,16 @@ async fn a_refusal_clears_a_write_only_if_nothing_else_got_through() {
         );
     }
     assert!(!quickly(write_then_read(&http, "not a url", &missing)).await.1.may_have_applied());
+}
+
+#[tokio::test]
+async fn a_write_in_an_inner_call_counts_for_the_enclosing_one() {
+    #[retry(key = url)]
+    async fn outer(http: &reqwest::Client, url: &str, missing: &str) -> reqwest::Result<String> {
+        get(http, &format!("{url}?key={idempotency_key}")).await?;
+        get(http, missing).await
+    }
+    let server = Server::start().await;
+    let url = server.script("/", [Step::ok("")]);
+    assert!(quickly(outer(&client(), &url, &server.url("/missing"))).await.1.may_have_applied());
 }

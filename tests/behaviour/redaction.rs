@@ -82,6 +82,7 @@ async fn an_inner_key_stays_out_of_the_enclosing_calls_log() {
     }
     #[retry(idempotent)]
     async fn middle() -> anyhow::Result<()> {
+        inner("order-16").await.unwrap_err();
         inner("order-17").await
     }
     #[retry(idempotent)]
@@ -91,7 +92,7 @@ async fn an_inner_key_stays_out_of_the_enclosing_calls_log() {
     let (_, logs) = logged(outer()).await;
     assert_eq!(
         logs.iter().map(|event| &event["error"]).collect::<Vec<_>>(),
-        ["[key] is in use"; 3]
+        ["[key] is in use"; 4]
     );
 }
 
@@ -108,6 +109,11 @@ async fn long_text_is_cut_at_one_kib() {
         let text = redacted(&flood, "unused").await;
         assert!(text.len() <= 1024 && text.ends_with('…') && !text.contains("SECRET"), "{text}");
     }
+    assert_eq!(redacted(&"x".repeat(2000), "unused").await.len(), 1024);
+    let long_query = format!("https://api.test/?{} at https://api.test", "q".repeat(8000));
+    assert_eq!(redacted(&long_query, "unused").await, "https://api.test/ at https://api.test");
+    let cut_later = format!("https://api.test then https://api.test/?{}", "q".repeat(20_000));
+    assert_eq!(redacted(&cut_later, "unused").await, "https://api.test then https://api.test/…");
     let fitting = "x".repeat(1024 - ": connection reset".len());
     assert_eq!(redacted(&fitting, "unused").await, fitting);
 }

@@ -72,3 +72,13 @@ async fn wrappers_apply_to_one_future_only() {
     let unseeded = async || report(under(Policy::DEFAULT, &normal)).await.1.waits();
     assert_ne!(unseeded().await, unseeded().await);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_inner_call_that_skips_waits_stops_at_the_enclosing_limit() {
+    #[retry(max = 0, deadline = "5s", idempotent)]
+    async fn outer(script: &Script) -> std::io::Result<()> {
+        under(policy!(jitter = none), script).await
+    }
+    let (_, report) = report(testing::skip_waits(outer(&Script::new([Fail])))).await;
+    assert_eq!(report.waits(), [1, 2].map(secs));
+}

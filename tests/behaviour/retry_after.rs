@@ -171,6 +171,10 @@ async fn the_hint_is_seen_however_the_status_is_checked() {
     });
 }
 
+fn unchecked(response: Response) -> reqwest::Result<Response> {
+    response.error_for_status()
+}
+
 #[tokio::test]
 async fn a_hint_never_carries_over() {
     let to_the_next_attempt = hints_of!(["/": [throttled("5"), Step::status(429)]], () -> reqwest::Error, |send| {
@@ -189,6 +193,10 @@ async fn a_hint_never_carries_over() {
         };
     }
     unseen!(reqwest::Error, |send| send("/b").await.error_for_status());
+    unseen!(reqwest::Error, |send| {
+        // A helper that the attribute can't see, so only the first response is noted.
+        unchecked(send("/b").await)
+    });
     unseen!(std::io::Error, |send| Err::<(), _>(reset()));
     unseen!(ApiError, |send| send("/ok")
         .await

@@ -119,3 +119,17 @@ async fn a_conflict_is_retried_when_the_enclosing_call_repeats_the_write() {
     let url = server.script("/", [Step::hang(), Step::status(409), Step::ok("paid")]);
     assert_eq!(checkout(&client(), &url).await.unwrap(), "paid");
 }
+
+#[tokio::test]
+async fn a_response_has_a_verdict_outside_any_call() {
+    let (server, http) = (Server::start().await, client());
+    for (status, verdict) in
+        [(503, Verdict::After(ms(2000))), (403, Verdict::Permanent), (200, Verdict::Permanent)]
+    {
+        let url = server.script("/", [Step::status(status).header("Retry-After", "2")]);
+        assert_eq!(http.get(&url).send().await.unwrap().classify(), verdict);
+    }
+    // A call's own `statuses` end with it.
+    assert!(listed(&http, &server.script("/", [Step::status(503)])).await.is_err());
+    assert_eq!(reqwest::StatusCode::SERVICE_UNAVAILABLE.classify(), Verdict::Transient);
+}

@@ -128,7 +128,10 @@ impl Call<'_> {
         self.began = now + nanos(wait);
         if scope::read(|scope| scope.skips_waits) {
             // The call is made older instead, so that its deadline still sees the wait.
-            self.frame.started = self.started().checked_sub(wait).or(self.frame.started);
+            if let Some(earlier) = self.started().checked_sub(wait) {
+                self.frame.started = Some(earlier);
+                self.frame.notes().skipped += wait;
+            }
             self.seat = None;
         }
     }

@@ -188,7 +188,12 @@ impl<'a> Call<'a> {
 
     /// When the call must be over, by its own deadline or the enclosing attempt's limit.
     fn end(&self) -> Nanos {
-        self.settings().deadline.unwrap_or(NEVER).min(context::limit_from(self.started()))
+        self.settings().deadline.unwrap_or(NEVER).min(self.enclosing_limit())
+    }
+
+    fn enclosing_limit(&self) -> Nanos {
+        let skipped = self.frame.notes.as_ref().map_or(Duration::ZERO, |notes| notes.skipped);
+        context::limit_from(self.started() + skipped)
     }
 
     #[inline]

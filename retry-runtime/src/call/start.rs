@@ -91,7 +91,7 @@ impl Call<'_> {
     fn fit_in(&mut self) -> bool {
         let mut probes = Vec::new();
         if self.is_nested {
-            self.frame.limit = self.frame.limit.min(context::limit_from(self.started()));
+            self.frame.limit = self.frame.limit.min(self.enclosing_limit());
             context::with_current(|enclosing, _| {
                 self.frame.is_repeat |= enclosing.is_repeat;
                 if let Some(notes) = &enclosing.notes {
