@@ -89,7 +89,7 @@ pub fn run() {
     }
 
     println!("\n| Under load | ns for each call |\n|---|---|");
-    for (label, failing) in [("healthy", 0), ("while other calls wait for the budget", 100)] {
+    for (label, failing) in [("healthy", 0), ("while 100 other calls keep failing", 100)] {
         let [one, two] = [1, 2].map(|threads| on_threads(threads, failing));
         println!("| One budget and breaker, {label}: 1 thread, 2 threads | {one:.0}, {two:.0} |");
     }

@@ -241,3 +241,18 @@ async fn answers_earn_less_as_they_near_a_limit() {
     assert_eq!(retries_earned(ms(1200), secs(60), TimedOut).await, 5);
     assert_eq!(retries_earned(secs(2), secs(60), TimedOut).await, 10);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_poll_that_failed_once_is_not_held_up_afterwards() {
+    #[retry(budget = budget, until = |&number| number == 4, jitter = none, idempotent)]
+    async fn poll(budget: &Budget) -> io::Result<u32> {
+        Some(attempt().unwrap().number).filter(|&number| number > 1).ok_or_else(reset)
+    }
+    let (budget, dead) = (Budget::new(), Script::new([Fail]));
+    let others = async {
+        sleep(ms(1500)).await;
+        join_all((0..500).map(|_| call(ONCE, &budget, &dead))).await
+    };
+    let (took, _) = tokio::join!(poll(&budget).map(|_| dead.elapsed()), others);
+    assert_eq!(took, secs(7));
+}

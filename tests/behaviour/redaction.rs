@@ -68,6 +68,7 @@ async fn keys_are_masked_in_every_form() {
         ("KEY, 订单 17, /%E8%AE%A2%e5%8d%95%2017", "订单 17", "[key], [key], /[key]"),
         (r#""a\"b\/c""#, r#"a"b/c"#, r#""[key]""#),
         ("100%41", "100%41", "[key]"),
+        (r"a\b \/b", "ab", r"a\b \/b"),
     ];
     for (text, key, expected) in cases {
         assert_eq!(redacted(text, key).await, expected);

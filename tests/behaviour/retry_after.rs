@@ -284,3 +284,19 @@ async fn no_value_panics_or_spins() {
         assert!(report.waits().iter().sum::<Duration>() < secs(60), "{header:?}");
     }
 }
+
+#[tokio::test]
+async fn a_body_that_handles_many_failures_remembers_the_recent_ones() {
+    #[retry(max = 0, idempotent)]
+    async fn scan(returned: usize) -> reqwest::Result<Response> {
+        let reply = |index: usize| {
+            let status = if index == returned { 429 } else { 404 };
+            Response::from(
+                http::Response::builder().status(status).header("Retry-After", 5).body("").unwrap(),
+            )
+        };
+        (0..3000).map(|index| reply(index).error_for_status()).collect::<Vec<_>>().remove(returned)
+    }
+    assert_eq!(report(scan(2500)).await.1.retry_after(), Some(secs(5)));
+    assert_eq!(report(scan(0)).await.1.retry_after(), None);
+}

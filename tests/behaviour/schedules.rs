@@ -28,6 +28,7 @@ starts!(linear, (max = 3, base = "250ms", backoff = linear), [0, 250, 750, 1500]
 starts!(fixed, (max = 2, base = "1.5s", backoff = fixed), [0, 1500, 3000]);
 starts!(capped, (cap = "3s"), [0, 1000, 3000, 6000, 9000]);
 starts!(never_sleeps_into_the_deadline, (deadline = "7s"), [0, 1000, 3000]);
+starts!(allows_for_the_timers_resolution, (base = "999500us", deadline = "1s"), [0]);
 starts!(uses_the_time_that_there_is, (deadline = "7s 2ms"), [0, 1000, 3000, 7000]);
 starts!(no_deadline, (max = 1, base = "2h", cap = "2h", deadline = none), [0, 7_200_000]);
 
