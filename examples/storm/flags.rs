@@ -95,7 +95,11 @@ impl Flags {
     pub fn drill(&self) -> anyhow::Result<Drill> {
         const MOST_CALLS: f64 = 5e6;
         ensure!(self.rate >= 0.1, "--rate must be at least 0.1 calls a second");
-        ensure!(self.capacity >= 0.1, "--capacity must be at least 0.1 requests a second");
+        ensure!(
+            (0.1..=1e9).contains(&self.capacity),
+            "--capacity must be from 0.1 to 1e9 requests a second"
+        );
+        ensure!(!self.lasts.is_zero(), "--lasts must be above zero, such as 30s");
         ensure!((0.0..=1.0).contains(&self.share), "--share must be from 0 to 1, such as 0.3");
         ensure!(
             (0.0..1.0).contains(&self.dead_hosts),
@@ -137,5 +141,28 @@ impl Flags {
         given.fold(Policy::builder().set("timeout", &self.timeout), |policy, (name, value)| {
             policy.set(name, value)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_value_is_refused_by_name() {
+        let flags = [
+            "rate=0",
+            "rate=inf",
+            "capacity=inf",
+            "capacity=NaN",
+            "share=2",
+            "dead-hosts=1",
+            "lasts=0s",
+            "base=500",
+        ];
+        for flag in flags {
+            let error = Flags::parse_from(["storm", &format!("--{flag}")]).drill().unwrap_err();
+            assert!(error.to_string().contains(flag.split('=').next().unwrap()), "{flag}: {error}");
+        }
     }
 }

@@ -168,9 +168,9 @@ fn headroom_falls_as_an_answer_nears_its_limit() {
 
 #[test]
 fn a_line_of_over_two_minutes_of_traffic_is_a_batch() {
-    for (calls, is_batch) in [(119, false), (121, true)] {
+    for (calls, is_batch) in [(59, false), (61, true)] {
         let mut bench = Bench::with_line(calls);
-        bench.pass(100_000, 100, 0.0);
+        bench.pass(200_000, 100, 0.0);
         assert_eq!(bench.ledger.stranded > 0, is_batch);
     }
 }
