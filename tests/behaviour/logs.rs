@@ -160,3 +160,12 @@ async fn a_trait_method_is_named_with_its_type_and_trait() {
     let name = report(Vec::ping()).await.1.events()[0].function;
     assert!(name.starts_with("<alloc::vec::Vec as ") && name.ends_with("::Ping>::ping"), "{name}");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_later_success_is_logged_without_debug() {
+    crate::support::LOG_LEVEL.set(tracing::Level::INFO);
+    let script = Script::new([Fail, Succeed]);
+    let twice =
+        async { under(Policy::DEFAULT, &script).await.and(under(Policy::DEFAULT, &script).await) };
+    assert_eq!(column(&logged(twice).await.1, "level"), ["WARN", "INFO"]);
+}

@@ -26,7 +26,7 @@ async fn listed(http: &Client, url: &str) -> Result<(), ByHand> {
     Ok(())
 }
 
-#[retry(timeout = "300ms", key = url)]
+#[retry(base = "1ms", timeout = "300ms", key = url)]
 async fn write(http: &Client, url: &str) -> reqwest::Result<String> {
     http.post(url)
         .header("Idempotency-Key", idempotency_key)
@@ -101,23 +101,13 @@ async fn a_conflict_is_retried_only_after_a_keyed_attempt_of_unknown_outcome() {
 
 #[tokio::test]
 async fn a_conflict_is_retried_when_the_enclosing_call_repeats_the_write() {
-    #[retry(timeout = "100ms", base = "1ms", idempotent)]
+    #[retry(max = 5, timeout = "200ms", idempotent)]
     async fn checkout(http: &Client, url: &str) -> reqwest::Result<String> {
-        once_more(http, url).await
-    }
-    #[retry(base = "1ms", key = url)]
-    async fn once_more(http: &Client, url: &str) -> reqwest::Result<String> {
-        http.post(url)
-            .header("Idempotency-Key", idempotency_key)
-            .send()
-            .await?
-            .error_for_status()?
-            .text()
-            .await
+        write(http, url).await
     }
     let server = Server::start().await;
     let url = server.script("/", [Step::hang(), Step::status(409), Step::ok("paid")]);
-    assert_eq!(checkout(&client(), &url).await.unwrap(), "paid");
+    assert_eq!(quickly(checkout(&client(), &url)).await.0.unwrap(), "paid");
 }
 
 #[tokio::test]

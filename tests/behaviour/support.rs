@@ -1,11 +1,12 @@
 //! A scripted operation without sockets, a plain GET, and captured logs.
 
 use retry_runtime::{Policy, Report, report, retry, testing};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io;
 use std::sync::{Mutex, Once};
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
+use tracing::Level;
 use tracing_subscriber::filter::dynamic_filter_fn;
 use tracing_subscriber::prelude::*;
 
@@ -104,6 +105,8 @@ impl io::Write for Capture {
     }
 }
 
+thread_local!(pub static LOG_LEVEL: Cell<Level> = const { Cell::new(Level::DEBUG) });
+
 /// The events of target `retry` on this thread, as a real subscriber writes them.
 ///
 /// The subscriber is global, since scoped ones in parallel tests race over cached interest.
@@ -112,6 +115,7 @@ pub async fn logged<F: Future>(future: F) -> (F::Output, Vec<serde_json::Value>)
     INSTALL.call_once(|| {
         let is_wanted = dynamic_filter_fn(|metadata, _| {
             (metadata.is_span() || metadata.target() == "retry")
+                && *metadata.level() <= LOG_LEVEL.get()
                 && CAPTURED.with_borrow(Option::is_some)
         });
         let json =
