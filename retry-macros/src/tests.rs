@@ -66,3 +66,58 @@ fn arbitrary_tokens_never_panic() {
         assert!(syn::parse2::<syn::File>(derived).is_ok(), "{first} {noise}");
     }
 }
+
+fn errors(expanded: &TokenStream) -> usize {
+    expanded.to_string().matches("compile_error").count()
+}
+
+/// What `tests/ui` has no need to show in full: how many errors each borderline option gets.
+#[test]
+fn options_get_only_the_errors_that_they_deserve() {
+    let function = quote!(
+        async fn f(id: u64) -> R {
+            send(idempotency_key)
+        }
+    );
+    let literal = Group::new(Delimiter::None, quote!("order"));
+    let cases = [
+        (quote!(max: 3), 2),
+        (quote!(max: 3, name = "x"), 2),
+        (quote!(key: id), 1),
+        (quote!(max = 3 key = id), 1),
+        (quote!(idempotant, key = id), 1),
+        (quote!(max = +3, key = id), 1),
+        (quote!(key = #literal), 1),
+        (quote!(key = String::from("order")), 1),
+        (quote!(key = String::from(id)), 0),
+        (quote!(key = Uuid::new()), 0),
+        (quote!(key = IdempotencyKey::random()), 0),
+        (quote!(key = format!("order-{id}")), 0),
+        (quote!(key = make::<u8, u16>(id), when = is::<u8, u16>, max = 1), 0),
+        (quote!(key = id, until = |a| a < b, max = 1), 0),
+    ];
+    for (options, expected) in cases {
+        assert_eq!(
+            errors(&crate::attribute::expand(options.clone(), &function)),
+            expected,
+            "{options}"
+        );
+    }
+    assert_eq!(errors(&crate::policy::expand(quote!(runtime timeout))), 1);
+    assert_eq!(
+        errors(&crate::derive::expand(quote!(
+            #[classify()]
+            struct E;
+        ))),
+        1
+    );
+}
+
+#[test]
+fn none_turns_a_breaker_off() {
+    let function = quote!(
+        async fn f() -> R {}
+    );
+    let expand = |options| crate::attribute::expand(options, &function).to_string();
+    assert_eq!(expand(quote!(idempotent, breaker = none)), expand(quote!(idempotent)));
+}

@@ -93,6 +93,9 @@ fn a_bad_file_names_its_field() {
     let long = format!("base: {}s", "1".repeat(2000));
     let cases = [
         ("retries: 3", "unknown option `retries`; did you mean `max`?"),
+        ("delay: 1s", "did you mean `base`?"),
+        ("max_delay: 1s", "did you mean `cap`?"),
+        ("max_elapsed: 1s", "did you mean `deadline`?"),
         ("colour: red", "unknown option `colour`; the options are max, base,"),
         ("max: 1\nMax: 2", "`max` is given twice"),
         ("max: -1", "`max` must be a whole number"),
@@ -142,6 +145,11 @@ fn each_rule_has_its_boundary() {
         ("jitter=full deadline=1ms", "jitter=none deadline=1s", "`deadline` ends before"),
         ("max=7", "max=8", "the waits for `max` retries"),
         ("max=8 deadline=60s", "max=8 jitter=full", "the waits for `max` retries"),
+        (
+            "base=3999ms cap=40s jitter=none",
+            "base=4s cap=40s jitter=none",
+            "the waits for `max` retries",
+        ),
         ("max=5 jitter=none", "max=6 jitter=none", "the waits for `max` retries"),
         (
             "max=9 cap=9s jitter=decorrelated",
