@@ -26,7 +26,8 @@ const FORMAT_MACROS: [&str; 18] = [
     "ensure",
 ];
 
-/// Methods that usually take `self`. A wrong guess changes only which compile errors show.
+/// Methods that usually take `self`, which then gives one error instead of two. The price is that
+/// an argument used with one is not checked for changes without `mut`.
 const CONSUMING_METHODS: [&str; 12] = [
     "send", "text", "json", "bytes", "header", "query", "body", "build", "unwrap", "expect", "map",
     "collect",

@@ -165,11 +165,11 @@ fn read_jitter(text: &str) -> Result<Jitter, String> {
 
 fn read_limit(text: &str) -> Result<Option<Nanos>, String> {
     if text.eq_ignore_ascii_case("none") {
-        Ok(None)
-    } else if read_duration(text)? == 0 {
-        Err("of zero leaves no time for an attempt; write `none` for no limit".to_owned())
-    } else {
-        read_duration(text).map(Some)
+        return Ok(None);
+    }
+    match read_duration(text)? {
+        0 => Err("of zero leaves no time for an attempt; write `none` for no limit".to_owned()),
+        nanos => Ok(Some(nanos)),
     }
 }
 

@@ -88,7 +88,6 @@ impl Lanes {
             }
             if lane.runtime.load(Relaxed) == runtime {
                 ledger.get_or_insert_with(|| Ledger::new(now)).join();
-
                 return Seat { lane, standing: Standing::Resting };
             }
             lane = lane.next.get_or_init(Box::default);

@@ -49,9 +49,16 @@ pub type Describe<E> = fn(&E, &mut Text);
 
 /// How to judge an error. `built_in` runs beside `when` too, for the status and its Retry-After.
 pub struct Errors<E, W, V> {
-    pub(crate) into_verdict: fn(V) -> Verdict,
     pub(crate) built_in: fn(&E) -> Verdict,
-    pub(crate) when: Option<W>,
+    when: Option<W>,
+    /// Not a bound on `finish`, where it would report a wrong `when` a second time.
+    into_verdict: fn(V) -> Verdict,
+}
+
+impl<E, W, V: Into<Verdict>> Errors<E, W, V> {
+    pub(crate) fn new(built_in: fn(&E) -> Verdict, when: Option<W>) -> Self {
+        Self { built_in, when, into_verdict: V::into }
+    }
 }
 
 /// How to judge an `Ok` value, which may be a response with an error status.

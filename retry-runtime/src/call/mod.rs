@@ -31,7 +31,6 @@ struct Call<'a> {
     seat: Option<Seat<'a>>,
     ticket: Option<Ticket>,
     is_nested: bool,
-
     /// Whether a request with this call's key may have arrived without our hearing back.
     outcome_is_unknown: bool,
 }
@@ -76,11 +75,9 @@ impl<'a> Call<'a> {
             frame,
             phase: Phase::New,
             began: 0,
-
             seat: None,
             ticket: None,
             is_nested: false,
-
             outcome_is_unknown: false,
         }
     }
@@ -127,7 +124,7 @@ impl<'a> Call<'a> {
     fn tell_enclosing(&self, stop: Stop, request: Option<(u64, Option<u16>)>) {
         let failure = InnerFailure {
             retries: self.retries(),
-            // If it was the enclosing limit that ended the wait, a call with more time may go on.
+            // A call that had little time to wait proves nothing, so one with more may go on.
             lacked_budget: stop == Stop::Budget
                 && self.began < self.end().saturating_sub(nanos(PATIENCE)),
             at: Instant::now(),

@@ -83,21 +83,21 @@ pub trait FromInterrupted: From<Interrupted> {}
 
 impl<T, E: Classify> Types<T, E> {
     pub fn errors(&self) -> BuiltIn<E> {
-        Errors { built_in: E::classify, when: None, into_verdict: Into::into }
+        Errors::new(E::classify, None)
     }
 
     pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W, V> {
-        Errors { built_in: E::classify, when: Some(when), into_verdict: Into::into }
+        Errors::new(E::classify, Some(when))
     }
 }
 
 impl<T, E: Deref<Target: AnyError>> Second<T, E> {
     pub fn errors(&self) -> BuiltIn<E> {
-        Errors { built_in: |error| classify(error.erased()), when: None, into_verdict: Into::into }
+        Errors::new(|error| classify(error.erased()), None)
     }
 
     pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W, V> {
-        Errors { built_in: self.errors().built_in, when: Some(when), into_verdict: Into::into }
+        Errors::new(self.errors().built_in, Some(when))
     }
 
     pub fn text(&self) -> Describe<E> {
@@ -107,11 +107,7 @@ impl<T, E: Deref<Target: AnyError>> Second<T, E> {
 
 impl<T, E: Error> Third<T, E> {
     pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W, V> {
-        Errors {
-            built_in: |error| error.source().map_or(Verdict::Permanent, classify),
-            when: Some(when),
-            into_verdict: Into::into,
-        }
+        Errors::new(|error| error.source().map_or(Verdict::Permanent, classify), Some(when))
     }
 }
 
@@ -125,7 +121,7 @@ impl<T, E> Fourth<T, E> {
     }
 
     pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W, V> {
-        Errors { built_in: |_| Verdict::Permanent, when: Some(when), into_verdict: Into::into }
+        Errors::new(|_| Verdict::Permanent, Some(when))
     }
 
     /// Reached only to fail with the message on `FromInterrupted`.
