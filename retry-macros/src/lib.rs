@@ -5,7 +5,6 @@ mod derive;
 mod errors;
 mod options;
 mod policy;
-mod rules;
 #[cfg(test)]
 mod tests;
 
@@ -28,11 +27,4 @@ pub fn classify(item: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn __policy(input: TokenStream) -> TokenStream {
     policy::expand(input.into()).into()
-}
-
-/// Gives `retry-runtime` the policy rules.
-#[doc(hidden)]
-#[proc_macro]
-pub fn __policy_rules(_: TokenStream) -> TokenStream {
-    rules::SOURCE.parse().expect("this crate compiled the same source")
 }

@@ -1,9 +1,9 @@
 //! Splits `name = value, name, ..` into entries, for the attribute and for `policy!`.
 
 use crate::errors::Errors;
-use crate::rules::text::{synonym, unknown_option};
 use proc_macro2::{Delimiter, Ident, Spacing, TokenStream, TokenTree};
 use quote::ToTokens;
+use retry_rules::{synonym, unknown_option};
 use syn::parse::{ParseStream, Parser};
 
 pub struct Entry {

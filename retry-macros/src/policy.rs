@@ -2,9 +2,9 @@
 
 use crate::errors::Errors;
 use crate::options::{self, Entry, is_punct, ungroup};
-use crate::rules::settings::{Field, Jitter, Settings};
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
+use retry_rules::{Field, Jitter, Settings};
 use syn::Lit;
 use syn::spanned::Spanned;
 

@@ -3,9 +3,9 @@
 use crate::errors::Errors;
 use crate::options::{self, Entry, ungroup};
 use crate::policy::Written;
-use crate::rules::settings::Field;
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use retry_rules::Field;
 use syn::{Expr, LitBool, LitStr};
 
 const OWN_OPTIONS: [&str; 10] = [

@@ -1,7 +1,7 @@
 //! Policies made at run time.
 
-use super::rules::text::{synonym, unknown_option};
 use super::{Backoff, Field, Jitter, Policy, Settings};
+use retry_rules::{synonym, unknown_option};
 use std::fmt::{self, Display};
 use std::time::Duration;
 

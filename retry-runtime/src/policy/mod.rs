@@ -3,32 +3,32 @@
 mod builder;
 #[cfg(feature = "serde")]
 mod file;
-mod schedule;
-
-#[allow(missing_docs, clippy::must_use_candidate, clippy::missing_errors_doc, reason = "internal")]
-pub(crate) mod rules {
-    retry_macros::__policy_rules!();
-}
 
 pub use builder::{PolicyBuilder, PolicyError};
-pub(crate) use rules::settings::{Field, Nanos, SECOND, Settings, Statuses};
-pub(crate) use schedule::{NEVER, nanos};
+pub(crate) use retry_rules::{Field, Nanos, SECOND, Settings, Statuses};
+pub(crate) use retry_rules::{NEVER, nanos};
 use std::fmt;
 use std::time::Duration;
 
+/// How the wait grows from one retry to the next.
+///
 /// ```
 /// use retry_runtime::{Backoff, Policy, policy};
 ///
 /// assert_eq!(Policy::builder().backoff(Backoff::Linear).build(), Ok(policy!(backoff = linear)));
 /// ```
-pub use rules::settings::Backoff;
+#[doc(inline)]
+pub use retry_rules::Backoff;
 
+/// How waits are spread, so that clients which failed together don't return together.
+///
 /// ```
 /// use retry_runtime::{Jitter, Policy, policy};
 ///
 /// assert_eq!(Policy::builder().jitter(Jitter::Full).build(), Ok(policy!(jitter = full)));
 /// ```
-pub use rules::settings::Jitter;
+#[doc(inline)]
+pub use retry_rules::Jitter;
 
 /// The options `max` to `statuses`, for `#[retry(policy = ..)]`. It is always a possible one.
 ///

@@ -9,12 +9,12 @@ mod probes;
 
 pub use crate::call::{Overrides, Retry, Site};
 pub use crate::classify::causes::{Known, downcast};
-pub use crate::policy::rules::settings::{Backoff, Jitter, Settings, Statuses};
 pub use arguments::{Argument, fresh_copy};
 pub use derived::Cause;
 pub use inventory::submit;
 pub use probes::Types;
 pub use retry_macros::__policy as policy_from_options;
+pub use retry_rules::{Backoff, Jitter, Settings, Statuses};
 pub use std::option::Option::{None, Some};
 pub use std::result::Result::{Err, Ok};
 pub use std::time::Duration;

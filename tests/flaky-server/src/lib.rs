@@ -15,8 +15,6 @@
 
 mod connection;
 mod ledger;
-#[cfg(doctest)]
-mod manual;
 mod step;
 
 pub use connection::Request;

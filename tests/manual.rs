@@ -1,13 +1,16 @@
-//! Compiles every Rust snippet in the manual.
+//! Runs every program in the manual, and in the manual of each release, as a doctest.
+
+#![cfg(doctest)]
 
 macro_rules! pages {
     ($($name:ident $path:literal)*) => {$(
-        #[doc = include_str!(concat!("../../", $path))]
+        #[doc = include_str!(concat!("../", $path))]
         mod $name {}
     )*};
 }
 
 pages! {
+    released_0_1 "tests/released/0.1.md"
     readme "README.md"
     compile_errors "docs/compile-errors.md"
     functions "docs/functions.md"

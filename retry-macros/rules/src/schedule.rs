@@ -1,13 +1,14 @@
 //! The waits and time limits that a policy gives. All arithmetic saturates.
 
-use super::{Backoff, Jitter, Nanos, Settings};
+use crate::settings::{Backoff, Jitter, Nanos, Settings};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 /// A time that never comes.
-pub(crate) const NEVER: Nanos = Nanos::MAX;
+pub const NEVER: Nanos = Nanos::MAX;
 
-pub(crate) fn nanos(duration: Duration) -> Nanos {
+#[inline]
+pub fn nanos(duration: Duration) -> Nanos {
     duration.as_nanos().try_into().unwrap_or(NEVER)
 }
 
@@ -15,7 +16,7 @@ impl Settings {
     /// The range of the wait before retry number `retry`, which counts from 1.
     ///
     /// The cap bounds the range, not the draw, so that waits stay spread once they reach it.
-    pub(crate) fn wait_range(&self, retry: u32, previous: Nanos) -> RangeInclusive<Nanos> {
+    pub fn wait_range(&self, retry: u32, previous: Nanos) -> RangeInclusive<Nanos> {
         let factor = match self.backoff {
             Backoff::Exponential => 2u64.saturating_pow(retry - 1),
             Backoff::Linear => retry.into(),
@@ -39,7 +40,7 @@ impl Settings {
 
     /// When attempt `number` is cut if it begins at `began`, both counted from the call's start.
     #[inline]
-    pub(crate) fn attempt_end(&self, number: u32, began: Nanos) -> Nanos {
+    pub fn attempt_end(&self, number: u32, began: Nanos) -> Nanos {
         let timeout = match self.timeout {
             Some(timeout) if number > 1 => self.grown(timeout, number),
             timeout => timeout.unwrap_or(NEVER),

@@ -1,7 +1,8 @@
-// A policy's values as text: reading what people write, and writing it back.
+//! A policy's values as text: reading what people write, and writing it back.
 
-use super::settings::{Backoff, Field, Jitter, LONGEST, Nanos, Rule, Settings, Statuses};
-use ::core::time::Duration;
+use crate::Rule;
+use crate::settings::{Backoff, Field, Jitter, LONGEST, Nanos, Settings, Statuses};
+use std::time::Duration;
 
 const BACKOFFS: [(&str, Backoff); 3] =
     [("exponential", Backoff::Exponential), ("linear", Backoff::Linear), ("fixed", Backoff::Fixed)];
@@ -73,7 +74,7 @@ impl Settings {
     }
 
     /// A broken rule's message, with the values that break it, since some may be defaults.
-    pub fn explain(&self, rule: &Rule) -> String {
+    pub fn explain(&self, rule: Rule) -> String {
         let show = |&field: &Field| format!("{} = {}", field.name(), self.show(field));
         let values: Vec<_> = rule.fields.iter().map(show).collect();
         format!("{} (here {})", rule.message, values.join(", "))
