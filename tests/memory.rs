@@ -2,11 +2,12 @@
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use retry_runtime::{Breaker, Budget, retry};
+use retry_runtime::{Breaker, Budget, Classify, Failure, retry};
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 use std::alloc::System;
 use std::io;
 use std::time::Duration;
+use tokio::runtime::Builder;
 use tokio::task::{JoinSet, yield_now};
 use tokio::time::timeout;
 
@@ -45,8 +46,35 @@ async fn round(number: u64) -> usize {
     };
     let workers = (0..500).map(worker).collect::<JoinSet<_>>().join_all();
     timeout(Duration::from_secs(50), workers).await.expect("a call hangs");
+    bytes_in_use()
+}
+
+fn bytes_in_use() -> usize {
     let stats = ALLOCATOR.stats();
     stats.bytes_allocated.saturating_sub(stats.bytes_deallocated)
+}
+
+/// Many hosts, and a runtime for each batch of them.
+fn a_crawl_leaves_nothing_behind() {
+    #[derive(Classify)]
+    struct Dead(Failure);
+    #[retry(max = 1, on_interrupt = |cut| Dead(cut.failure()), idempotent)]
+    async fn fetch(host: u32) -> Result<(), Dead> {
+        Err(Dead(Failure::new(true).with_origin(&host.to_string())))
+    }
+    let crawl = |hosts: std::ops::Range<u32>| {
+        let runtime =
+            Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+        runtime.block_on(async { hosts.map(fetch).collect::<JoinSet<_>>().join_all().await });
+    };
+    let measure = move || {
+        crawl(0..1);
+        let before = bytes_in_use();
+        crawl(0..30_000);
+        (0..1000).for_each(|host| crawl(host..host + 1));
+        assert!(bytes_in_use() < before + 4096, "{before} bytes grew to {}", bytes_in_use());
+    };
+    std::thread::spawn(measure).join().unwrap();
 }
 
 async fn success_allocates_nothing() {
@@ -71,6 +99,7 @@ async fn memory_stays_flat_under_random_cancellation() {
     if !cfg!(feature = "metrics") {
         success_allocates_nothing().await;
     }
+    a_crawl_leaves_nothing_behind();
     let warm = round(0).await;
     for number in 1..20 {
         let in_use = round(number).await;

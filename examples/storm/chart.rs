@@ -1,8 +1,8 @@
 //! Draws requests per second over time.
 
-use crate::drill::{Drill, Results};
 use plotters::prelude::*;
 use std::path::Path;
+use storm_model::{Drill, Results};
 
 const COLOURS: [RGBColor; 4] =
     [RGBColor(110, 110, 110), RGBColor(230, 159, 0), RGBColor(213, 60, 40), RGBColor(0, 114, 178)];
@@ -13,8 +13,8 @@ pub fn draw(
     runs: &[(&str, Results)],
     until: f64,
 ) -> anyhow::Result<()> {
-    let requests =
-        runs.iter().flat_map(|(_, results)| &results.seconds).map(|second| second.requests);
+    let rates: Vec<_> = runs.iter().map(|(_, results)| results.requests_each_second()).collect();
+    let requests = rates.iter().flatten().copied();
     let capacity = drill.server.capacity.unwrap_or(0.0);
     let top = 1.3 * f64::from(requests.max().unwrap_or(1)).max(capacity);
 
@@ -56,13 +56,12 @@ pub fn draw(
             ("sans-serif", 16),
         )])?;
     }
-    for ((name, results), colour) in runs.iter().zip(COLOURS) {
-        let points =
-            (0..).map(f64::from).zip(&results.seconds).take_while(|&(time, _)| time < until);
+    for (((name, _), rate), colour) in runs.iter().zip(rates).zip(COLOURS) {
+        let points = (0..).map(f64::from).zip(rate).take_while(|&(time, _)| time < until);
         let style = colour.stroke_width(2);
         chart
             .draw_series(LineSeries::new(
-                points.map(|(time, second)| (time + 0.5, second.requests.into())),
+                points.map(|(time, requests)| (time + 0.5, requests.into())),
                 style,
             ))?
             .label(*name)

@@ -1,20 +1,23 @@
 //! The command line.
 
-use crate::drill::{AFTERMATH, Drill, Traffic};
-use crate::server::{Fault, Server};
 use anyhow::ensure;
 use clap::Parser;
 use retry_runtime::{Policy, PolicyBuilder};
 use std::path::PathBuf;
 use std::time::Duration;
+use storm_model::{AFTERMATH, Doom, Drill, Fault, RateLimit, Server, Strategy, Traffic};
 
 /// Shows what a retry policy does to a failing server, with the real retry code on virtual time.
 #[derive(Parser)]
+#[expect(clippy::struct_excessive_bools, reason = "flags")]
 #[command(name = "storm", allow_negative_numbers = true)]
 pub struct Flags {
     /// Run the standard scenarios instead, and fail if one misses its target
     #[arg(long)]
     pub table: bool,
+    /// Run this many random programs instead, and fail if one is worse off than with plain backoff
+    #[arg(long, conflicts_with = "table")]
+    pub sweep: Option<u64>,
     /// Where to draw requests per second
     #[arg(long, default_value = "storm.svg")]
     pub svg: PathBuf,
@@ -36,7 +39,7 @@ pub struct Flags {
     /// equal, full, decorrelated, none or a duration [default: equal]
     #[arg(long, help_heading = "Policy")]
     jitter: Option<String>,
-    /// The limit for a call, or none [default: 60s]
+    /// The limit for a call, or none [default: 5m]
     #[arg(long, help_heading = "Policy")]
     deadline: Option<String>,
     /// The limit for an attempt, or none
@@ -68,21 +71,38 @@ pub struct Flags {
     /// Requests that it queues before it refuses
     #[arg(long, default_value_t = 2000, help_heading = "Server")]
     queue: u32,
-    /// The time that the network adds
+    /// How long a refusal takes
     #[arg(long, default_value = "10ms", value_parser = duration, help_heading = "Server")]
     latency: Duration,
+    /// How long an answer takes without a queue [default: the latency]
+    #[arg(long, value_parser = duration, help_heading = "Server")]
+    answer: Option<Duration>,
+    /// Requests that it allows in each period, before it answers 429
+    #[arg(long, help_heading = "Rate limit")]
+    limit: Option<f64>,
+    #[arg(long, default_value = "1s", value_parser = duration, requires = "limit", help_heading = "Rate limit")]
+    period: Duration,
+    /// Allow them all again when the period ends, and not one by one
+    #[arg(long, requires = "limit", help_heading = "Rate limit")]
+    fixed_window: bool,
+    /// Send no Retry-After
+    #[arg(long, requires = "limit", help_heading = "Rate limit")]
+    no_header: bool,
 
     #[arg(long, value_enum, default_value_t = Fault::Refuse, help_heading = "Fault")]
     fault: Fault,
-    /// How long it lasts
+    /// How long it lasts, or 0s for no fault
     #[arg(long, default_value = "30s", value_parser = duration, help_heading = "Fault")]
     lasts: Duration,
     /// The share of requests that are refused or fail, up to 1
     #[arg(long, default_value_t = 1.0, help_heading = "Fault")]
     share: f64,
-    /// The share of calls that go to hosts which are always down, below 1
-    #[arg(long, default_value_t = 0.0, help_heading = "Fault")]
-    dead_hosts: f64,
+    /// The share of calls that can never succeed, below 1
+    #[arg(long, alias = "dead-hosts", default_value_t = 0.0, help_heading = "Fault")]
+    doomed: f64,
+    /// Why they can't
+    #[arg(long, value_enum, default_value_t = Doom::DeadHost, help_heading = "Fault")]
+    doom: Doom,
 }
 
 fn duration(text: &str) -> anyhow::Result<Duration> {
@@ -93,36 +113,65 @@ fn duration(text: &str) -> anyhow::Result<Duration> {
 
 impl Flags {
     pub fn drill(&self) -> anyhow::Result<Drill> {
+        const WARM_UP: Duration = Duration::from_secs(10);
         const MOST_CALLS: f64 = 5e6;
         ensure!(self.rate >= 0.1, "--rate must be at least 0.1 calls a second");
         ensure!(
             (0.1..=1e9).contains(&self.capacity),
             "--capacity must be from 0.1 to 1e9 requests a second"
         );
-        ensure!(!self.lasts.is_zero(), "--lasts must be above zero, such as 30s");
+        ensure!(
+            self.limit.is_none_or(|limit| (0.01..=1e9).contains(&limit)),
+            "--limit must be from 0.01 to 1e9 requests"
+        );
+        ensure!(!self.period.is_zero(), "--period must be above zero, such as 1s");
         ensure!((0.0..=1.0).contains(&self.share), "--share must be from 0 to 1, such as 0.3");
         ensure!(
-            (0.0..1.0).contains(&self.dead_hosts),
-            "--dead-hosts must be from 0 to below 1, such as 0.1"
+            (0.0..1.0).contains(&self.doomed),
+            "--doomed must be from 0 to below 1, such as 0.1"
         );
         let calls = self.rate * (self.lasts + AFTERMATH).as_secs_f64();
         ensure!(
             self.jobs.is_some() || calls <= MOST_CALLS,
             "that is over {MOST_CALLS} calls; divide --rate, --clients, --capacity and --queue by one factor"
         );
-        let (traffic, starts) = match self.jobs {
-            Some(jobs) => (Traffic::Jobs { workers: self.workers.unwrap_or(jobs), jobs }, 0),
-            None => (Traffic::Service { rate: self.rate, clients: self.clients.into() }, 10),
+        let &Self { queue, latency, fault, share, lasts, rate, period, seed, .. } = self;
+        let starts = if self.jobs.is_some() { Duration::ZERO } else { WARM_UP };
+        let traffic = match self.jobs {
+            Some(jobs) => Traffic::Jobs { workers: self.workers.unwrap_or(jobs), jobs },
+            None => Traffic::Service {
+                rate,
+                clients: self.clients.into(),
+                ends: starts + lasts + AFTERMATH,
+            },
         };
-        let &Self { queue, latency, fault, share, lasts, dead_hosts, seed, .. } = self;
-        let (capacity, starts) = (Some(self.capacity), Duration::from_secs(starts));
+        let (is_fixed_window, sends_retry_after) = (self.fixed_window, !self.no_header);
+        let rate_limit = self.limit.map(|requests| RateLimit {
+            requests,
+            period,
+            is_fixed_window,
+            sends_retry_after,
+        });
+        let (capacity, answer) = (Some(self.capacity), self.answer.unwrap_or(latency));
         Ok(Drill {
             policy: self.policy().build()?,
-            has_budget: true,
+            strategy: Strategy::Budget,
             layers: self.layers.into(),
             traffic,
-            server: Server { capacity, queue, latency, fault, share, starts, lasts },
-            dead_hosts,
+            server: Server {
+                capacity,
+                queue,
+                latency,
+                answer,
+                spread: 1.0,
+                rate_limit,
+                fault,
+                share,
+                starts,
+                lasts,
+            },
+            doomed: (self.doomed, self.doom),
+            is_observed: true,
             seed,
         })
     }
@@ -156,8 +205,8 @@ mod tests {
             "capacity=inf",
             "capacity=NaN",
             "share=2",
-            "dead-hosts=1",
-            "lasts=0s",
+            "doomed=1",
+            "limit=0",
             "base=500",
         ];
         for flag in flags {

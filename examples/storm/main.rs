@@ -1,16 +1,14 @@
 //! A drill to run before you ship: `cargo run --release --example storm -- --help`.
 
 mod chart;
-mod drill;
 mod flags;
-mod server;
 mod table;
 
 use anyhow::{Context, ensure};
 use clap::Parser;
-use drill::{AFTERMATH, Drill, Results, Traffic};
 use retry_runtime::{Backoff, Jitter};
 use std::process::ExitCode;
+use storm_model::{Drill, Strategy, Traffic};
 
 fn main() -> ExitCode {
     run(&flags::Flags::parse()).map_or_else(
@@ -24,12 +22,16 @@ fn main() -> ExitCode {
 
 fn run(flags: &flags::Flags) -> anyhow::Result<()> {
     if flags.table {
-        ensure!(table::print(flags.seed), "a scenario missed its target");
+        ensure!(table::scenarios(flags.seed), "a scenario missed its target");
+        return Ok(());
+    }
+    if let Some(programs) = flags.sweep {
+        ensure!(table::sweep(flags.seed, programs), "the budget broke its promise");
         return Ok(());
     }
     let ours = flags.drill()?;
-    let free = Drill { has_budget: false, ..ours };
-    let policy = || ours.policy.to_builder().deadline(ours.policy.deadline());
+    let free = Drill { strategy: Strategy::Plain, ..ours };
+    let policy = || ours.policy.to_builder();
     let fixed = policy().backoff(Backoff::Fixed).jitter(Jitter::None);
     let drills = [
         ("no retries", Drill { policy: policy().max(0).build()?, ..free }),
@@ -43,36 +45,21 @@ fn run(flags: &flags::Flags) -> anyhow::Result<()> {
     ];
     let runs = drills.map(|(name, drill)| (name, drill.run()));
 
-    let is_service = matches!(ours.traffic, Traffic::Service { .. });
-    println!(
-        "{:26}{:>8}{:>12}{:>18}",
-        "",
-        "load",
-        "succeed",
-        if is_service { "recovery" } else { "time" }
-    );
+    println!("{:26}{:>8}{:>12}{:>18}", "", "load", "succeed", "time");
     for (name, results) in &runs {
-        let [load, successes, time] = summary(&ours, results);
+        let [load, successes, time] = results.summary();
         println!("{name:26}{load:>8}{successes:>12}{time:>18}");
     }
-    let finished = runs.iter().map(|(_, results)| results.finished).max().unwrap_or_default();
-    let until = if is_service { ours.server.fault_ends() + AFTERMATH } else { finished };
+    let until = match ours.traffic {
+        Traffic::Service { ends, .. } => ends.as_secs_f64(),
+        Traffic::Jobs { .. } => {
+            runs.iter().map(|(_, results)| results.finished()).fold(0.0, f64::max)
+        }
+    };
     let path = flags.svg.display();
-    chart::draw(&flags.svg, &ours, &runs, until.as_secs_f64().max(1.0))
+    chart::draw(&flags.svg, &ours, &runs, until.max(1.0))
         .with_context(|| format!("can't write {path}"))?;
-    let counted = if is_service { "calls made during the fault" } else { "all jobs" };
+    let counted = if runs[0].1.has_outage() { "calls made during the fault" } else { "all calls" };
     println!("\nLoad (requests for each call) and successes are of {counted}. Chart: {path}");
     Ok(())
-}
-
-/// Load, successes, and the time to recover or to finish.
-fn summary(drill: &Drill, results: &Results) -> [String; 3] {
-    let time = match (drill.traffic, results.recovery) {
-        (Traffic::Jobs { .. }, _) => format!("done in {:.1} s", results.finished.as_secs_f64()),
-        (_, Some(recovery)) => format!("back in {} s", recovery.as_secs()),
-        (_, None) => "never back".to_owned(),
-    };
-    // Rounded down, so that 100% means all.
-    let successes = (results.successes() * 10.0).floor() / 10.0;
-    [format!("{:.2}x", results.load()), format!("{successes:.1}%"), time]
 }

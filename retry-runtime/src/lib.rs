@@ -28,20 +28,20 @@
 
 #![forbid(unsafe_code)]
 
-mod breaker;
-mod budget;
-#[expect(missing_docs, reason = "public only to generated code")]
-mod call;
-mod classify;
-mod context;
-#[cfg(feature = "reqwest")]
-mod http;
-mod interrupted;
-mod key;
-mod policy;
-mod redact;
-mod report;
-mod scope;
+// Each of these layers uses only those before it. `docs/code-map.md` tells what they do.
+mod values;
+
+mod guards;
+
+mod engine;
+
+mod ambient;
+mod observe;
+
+mod drivers;
+
+mod integrations;
+
 #[cfg(feature = "testing")]
 pub mod testing;
 
@@ -49,16 +49,18 @@ pub mod testing;
 #[path = "private/mod.rs"]
 pub mod __private;
 
-pub use breaker::{Breaker, BreakerState};
-pub use budget::Budget;
-pub use classify::{Classify, Verdict, classify};
-pub use context::{Attempt, attempt};
+pub use ambient::current::{Attempt, attempt};
+pub use ambient::judge::classify;
+pub use guards::{Breaker, Budget};
 #[cfg(feature = "reqwest")]
-pub use http::{ResponseExt, client_builder};
-pub use interrupted::{Interrupted, Limit};
-pub use key::IdempotencyKey;
-pub use policy::{Backoff, Jitter, Policy, PolicyBuilder, PolicyError};
-pub use report::{Event, Next, Outcome, Report, Stop, report};
+pub use integrations::reqwest::{ResponseExt, client_builder};
+pub use observe::report::{Report, report};
+pub use values::classify::Classify;
+pub use values::event::{BreakerState, Event, Next, Outcome, Stop};
+pub use values::failure::{Failure, Verdict};
+pub use values::interrupted::{Interrupted, Limit};
+pub use values::key::IdempotencyKey;
+pub use values::policy::{Backoff, Jitter, Policy, PolicyBuilder, PolicyError};
 
 #[doc = include_str!("../options.md")]
 pub use retry_macros::retry;

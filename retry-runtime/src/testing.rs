@@ -22,7 +22,7 @@
 //! # }
 //! ```
 
-use crate::scope;
+use crate::ambient::scope;
 use rand::SeedableRng;
 use std::sync::{Arc, Mutex};
 

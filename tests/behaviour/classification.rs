@@ -2,7 +2,7 @@
 
 use crate::support::{reset, secs};
 use retry_runtime::Verdict::{After, Permanent, Transient};
-use retry_runtime::{Classify, Interrupted, Stop, Verdict, classify, report, retry};
+use retry_runtime::{Classify, Failure, Interrupted, Stop, Verdict, classify, report, retry};
 use std::error::Error;
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
@@ -220,4 +220,32 @@ async fn expressions_use_self_beside_mut_self() {
     let mut client =
         Client { runs: 0, policy, budget, breaker: retry_runtime::Breaker::new(9, secs(1)).into() };
     assert_eq!(client.call().await.unwrap_err(), "0 3");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_error_of_the_users_own_can_state_any_fact() {
+    #[derive(Classify)]
+    struct Sdk(Failure);
+    #[retry(max = 1, statuses = [404, 429], on_interrupt = |cut| Sdk(cut.failure()), key = order)]
+    async fn write(order: u32, failure: &Failure) -> Result<String, Sdk> {
+        Err(Sdk(failure.clone().with_origin(idempotency_key.as_str())))
+    }
+    let none = Failure::default;
+    let cases = [
+        (none(), (1, None, true)),
+        (none().with_status(404).refused(), (2, None, false)),
+        (none().with_status(503), (1, None, true)),
+        (none().with_status(404).with_verdict(false), (1, None, true)),
+        (none().throttled().with_retry_after(secs(9)), (2, Some(secs(9)), true)),
+        (none().timed_out(), (2, None, true)),
+    ];
+    for (failure, expected) in cases {
+        let (_, report) = report(write(1, &failure)).await;
+        assert_eq!(
+            (report.attempts(), report.retry_after(), report.may_have_applied()),
+            expected,
+            "{failure:?}"
+        );
+        assert_eq!(report.events()[0].status, failure.status());
+    }
 }

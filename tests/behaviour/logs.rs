@@ -169,3 +169,29 @@ async fn a_later_success_is_logged_without_debug() {
         async { under(Policy::DEFAULT, &script).await.and(under(Policy::DEFAULT, &script).await) };
     assert_eq!(column(&logged(twice).await.1, "level"), ["WARN", "INFO"]);
 }
+
+#[tokio::test]
+async fn a_default_method_has_each_types_name() {
+    trait Ping {
+        #[retry(idempotent)]
+        async fn ping() -> io::Result<()> {
+            Ok(())
+        }
+    }
+    impl Ping for u8 {}
+    impl Ping for bool {}
+    let (_, report) = report(async { u8::ping().await.and(bool::ping().await) }).await;
+    let names: Vec<_> = report.events().iter().map(|event| event.function).collect();
+    assert!(names[0].starts_with("<u8 as ") && names[1].starts_with("<bool as "), "{names:?}");
+}
+
+#[tokio::test]
+async fn a_name_can_be_made_at_run_time() {
+    #[retry(name = format!("feed.{topic}"), idempotent)]
+    async fn poll(topic: &str) -> io::Result<()> {
+        Ok(())
+    }
+    let name = async |topic| report(poll(topic)).await.1.events()[0].function;
+    assert_eq!([name("news").await, name("a\nb").await], ["feed.news", r"feed.a\nb"]);
+    assert_eq!(name("x".repeat(999).leak()).await.len(), 200);
+}

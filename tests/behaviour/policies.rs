@@ -198,3 +198,22 @@ fn the_builder_reports_every_bad_value() {
         .set("x", "");
     assert_eq!(builder.build().unwrap_err().to_string().lines().count(), 5);
 }
+
+#[test]
+fn equal_policies_behave_alike() {
+    let stated = Policy::builder().deadline(Policy::DEFAULT.deadline()).build().unwrap();
+    assert_eq!(stated, Policy::DEFAULT);
+    assert_eq!(stated.to_builder().max(99).build(), Policy::DEFAULT.to_builder().max(99).build());
+    assert_eq!(stated.to_builder().max(99).build(), Ok(policy!(Policy::DEFAULT, max = 99)));
+    assert!(Policy::builder().max(99).build().is_err());
+}
+
+#[test]
+fn every_option_has_a_getter() {
+    assert_eq!(
+        (SAMPLE.base(), SAMPLE.cap(), SAMPLE.statuses()),
+        (ms(1500), secs(30), vec![429, 503])
+    );
+    assert_eq!((SAMPLE.backoff(), SAMPLE.jitter()), (Backoff::Linear, Jitter::Added(ms(250))));
+    assert_eq!(policy!(timeout = "1s", timeout_growth = 1.5).timeout_growth().to_string(), "1.5");
+}

@@ -203,10 +203,6 @@ async fn a_hint_never_carries_over() {
         .error_for_status()
         .map_err(ApiError::from)
         .and(Err::<(), _>(ApiError::Busy)));
-    unseen!(ApiError, |send| {
-        tokio::task::yield_now().await;
-        Err::<(), _>(ApiError::Busy)
-    });
 }
 
 #[tokio::test]
@@ -218,11 +214,11 @@ async fn of_concurrent_requests_the_one_that_is_returned_counts() {
         first.and(second)
     });
     assert_eq!(different_urls, [Some(secs(5)); 2]);
-    let one_url = hints_of!(["/": [throttled("5"), slow(), throttled("6"), slow()]], () -> reqwest::Error, |send| {
+    let one_url = hints_of!(["/": [throttled("20"), throttled("1"), throttled("1"), throttled("6")]], () -> reqwest::Error, |send| {
         let first = send("/").await.error_for_status();
         first.and(send("/").await.error_for_status())
     });
-    assert_eq!(one_url, [Some(secs(5)), Some(secs(6))]);
+    assert_eq!(one_url, [Some(secs(20)), Some(secs(6))]);
 }
 
 #[tokio::test]
@@ -292,11 +288,11 @@ async fn a_body_that_handles_many_failures_remembers_the_recent_ones() {
         let reply = |index: usize| {
             let status = if index == returned { 429 } else { 404 };
             Response::from(
-                http::Response::builder().status(status).header("Retry-After", 5).body("").unwrap(),
+                http::Response::builder().status(status).header("Retry-After", index).body("").unwrap(),
             )
         };
         (0..3000).map(|index| reply(index).error_for_status()).collect::<Vec<_>>().remove(returned)
     }
-    assert_eq!(report(scan(2500)).await.1.retry_after(), Some(secs(5)));
-    assert_eq!(report(scan(0)).await.1.retry_after(), None);
+    assert_eq!(report(scan(2500)).await.1.retry_after(), Some(secs(2500)));
+    assert_eq!(report(scan(1)).await.1.retry_after(), None);
 }

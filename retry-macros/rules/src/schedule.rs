@@ -48,13 +48,14 @@ impl Settings {
         began.saturating_add(timeout).min(self.deadline.unwrap_or(NEVER))
     }
 
+    /// What `timeout` has grown to by attempt `number`.
     #[expect(
         clippy::cast_precision_loss,
         clippy::cast_possible_truncation,
         clippy::cast_sign_loss,
         reason = "the cast saturates"
     )]
-    fn grown(&self, timeout: Nanos, number: u32) -> Nanos {
+    pub fn grown(&self, timeout: Nanos, number: u32) -> Nanos {
         (timeout as f64 * self.timeout_growth.powf((number - 1).into())).round() as Nanos
     }
 }

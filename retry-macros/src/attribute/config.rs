@@ -37,6 +37,13 @@ pub enum Budget {
     Given(TokenStream),
 }
 
+pub enum Name {
+    /// The function's path.
+    Path,
+    Literal(LitStr),
+    Computed(TokenStream),
+}
+
 pub struct Config {
     pub claim: Claim,
     pub written: Written,
@@ -46,7 +53,7 @@ pub struct Config {
     pub when: Option<TokenStream>,
     pub until: Option<TokenStream>,
     pub on_interrupt: Option<TokenStream>,
-    pub name: Option<LitStr>,
+    pub name: Name,
     /// The path of the runtime crate.
     pub runtime: TokenStream,
 }
@@ -84,7 +91,7 @@ impl Config {
             when: expression("when", "|error| error.is_busy()"),
             until: expression("until", "|job| job.is_done()"),
             on_interrupt: expression("on_interrupt", "MyError::Interrupted"),
-            name: find("name").and_then(|entry| name(entry, errors)),
+            name: find("name").and_then(|entry| name(entry, errors)).unwrap_or(Name::Path),
             runtime: find("crate")
                 .and_then(|entry| runtime_path(entry.require_value("my_retry", errors)?, errors))
                 .unwrap_or_else(|| quote!(::retry_runtime)),
@@ -161,15 +168,19 @@ fn is_none(value: &TokenStream) -> bool {
     matches!(&ungroup(value.clone())[..], [TokenTree::Ident(word)] if word == "none" || word == "None")
 }
 
-fn name(entry: &Entry, errors: &mut Errors) -> Option<LitStr> {
+fn name(entry: &Entry, errors: &mut Errors) -> Option<Name> {
     let value = entry.require_value("\"billing.charge\"", errors)?;
+    if syn::parse2::<syn::Lit>(value.clone()).is_err() && syn::parse2::<Expr>(value.clone()).is_ok()
+    {
+        return Some(Name::Computed(value.clone()));
+    }
     let name = syn::parse2::<LitStr>(value.clone())
         .ok()
         .filter(|name| !name.value().trim().is_empty() && !name.value().contains(char::is_control));
     if name.is_none() {
         errors.add(value, "`name` takes one line of text, such as `name = \"billing.charge\"`");
     }
-    name
+    name.map(Name::Literal)
 }
 
 /// The value of `crate = ..`, here and on the derive.

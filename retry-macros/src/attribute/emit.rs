@@ -2,7 +2,7 @@
 
 use super::arguments::Arguments;
 use super::body::{KEY, Mentions};
-use super::config::{Budget, Claim, Config};
+use super::config::{Budget, Claim, Config, Name};
 use super::edits;
 use super::function::Function;
 use crate::options::is_punct;
@@ -59,7 +59,7 @@ struct Emitter<'a> {
 }
 
 impl Emitter<'_> {
-    /// Evaluates `key`, `policy`, `budget` and `breaker`, once each.
+    /// Evaluates `key`, `policy`, `budget`, `breaker` and `name`, once each.
     fn options(&self) -> TokenStream {
         let Self { config, private, .. } = self;
         let (runtime, span) = (&config.runtime, Span::mixed_site());
@@ -77,6 +77,12 @@ impl Emitter<'_> {
         }
         if let Some(breaker) = &config.breaker {
             statements.extend(self.handle("breaker", breaker, &quote!(#runtime::Breaker)));
+        }
+        if let Name::Computed(name) = &config.name {
+            let name = self.borrowed(name);
+            statements.extend(
+                quote_spanned!(span=> let name = ::std::string::ToString::to_string(#name);),
+            );
         }
         statements
     }
@@ -140,7 +146,7 @@ impl Emitter<'_> {
                 let (outcome, types, returned) = #attempt;
                 #after_attempt
                 if let #private::Some(result) = call.finish(
-                    outcome, #key, #errors, #values, #interrupts, types.text(), types.keeper(),
+                    outcome, #key, #errors, #values, #interrupts, types.text(), types.store(),
                 ) {
                     break returned(result);
                 }
@@ -151,7 +157,7 @@ impl Emitter<'_> {
     fn site(&self) -> TokenStream {
         let Self { config, private, .. } = self;
         let settings = config.written.settings(private, None);
-        let name = config.name.as_ref().map_or_else(|| quote!(""), ToTokens::to_token_stream);
+        let name = if let Name::Literal(name) = &config.name { quote!(#name) } else { quote!("") };
         let is_keyed = matches!(config.claim, Claim::Key(..));
         let has_budget = !matches!(config.budget, Budget::None);
         quote!({
@@ -168,6 +174,7 @@ impl Emitter<'_> {
             ("policy", config.policy.is_some()),
             ("budget", matches!(config.budget, Budget::Given(_))),
             ("breaker", config.breaker.is_some()),
+            ("name", matches!(config.name, Name::Computed(_))),
         ];
         if given.iter().all(|(_, is_given)| !is_given) {
             return (TokenStream::new(), quote!(#private::None));

@@ -21,7 +21,7 @@ pub fn expand(item: TokenStream) -> TokenStream {
         let arms = model.cases.iter().map(|case| arm(case, runtime));
         quote!(match *self { #(#arms)* })
     } else {
-        quote!(#runtime::Verdict::Permanent)
+        quote!(#runtime::__private::first_opinion([]))
     };
     let registration = registration(&input, runtime);
     quote! {
@@ -29,6 +29,10 @@ pub fn expand(item: TokenStream) -> TokenStream {
         #[automatically_derived]
         impl #parameters #runtime::Classify for #name #arguments #bounds {
             fn classify(&self) -> #runtime::Verdict {
+                #runtime::Classify::classify(&#runtime::Classify::failure(self))
+            }
+
+            fn failure(&self) -> #runtime::Failure {
                 #body
             }
         }
@@ -42,25 +46,21 @@ fn arm(case: &Case<'_>, runtime: &TokenStream) -> TokenStream {
     let names: Vec<_> = (0..fields.len())
         .map(|index| format_ident!("field{index}", span = proc_macro2::Span::mixed_site()))
         .collect();
-    let verdict = match mark {
-        Some(Mark::Transient) => quote!(#runtime::Verdict::Transient),
-        Some(Mark::Permanent) => quote!(#runtime::Verdict::Permanent),
+    // Fields are consulted under a mark too, since they tell the status and its Retry-After.
+    let known = quote! {
+        #runtime::__private::first_opinion([#(#runtime::__private::Cause::of(#names).failure(#names)),*])
+    };
+    let failure = match mark {
+        Some(Mark::Transient) => quote!(#known.with_verdict(#runtime::Verdict::Transient)),
+        Some(Mark::Permanent) => quote!(#known.with_verdict(#runtime::Verdict::Permanent)),
         Some(Mark::After(index, field)) => {
             let mut wait = names[*index].clone();
             wait.set_span(wait.span().located_at(field.ty.span()));
-            quote_spanned!(wait.span()=> #runtime::__private::after(#wait))
+            quote_spanned!(wait.span()=> #known.with_verdict(#runtime::__private::after(#wait)))
         }
-        None => quote!(known.unwrap_or(#runtime::Verdict::Permanent)),
+        None => known,
     };
-    // Fields are consulted under a mark too, since they tell the status and its Retry-After.
-    let known = if mark.is_some() { quote!(_) } else { quote!(known) };
-    quote! {
-        #path { #(#members: ref #names),* } => {
-            let #known = #runtime::__private::None::<#runtime::Verdict>
-                #(.or_else(|| #runtime::__private::Cause::of(#names).verdict(#names)))*;
-            #verdict
-        }
-    }
+    quote!(#path { #(#members: ref #names),* } => #failure,)
 }
 
 /// Requires `Classify` of each generic field that decides, which would otherwise pass as unknown.

@@ -1,13 +1,19 @@
-//! For the derive: a field's verdict, and a derived type behind `dyn Error`. See `probes`.
+//! For the derive: what a field says, and a derived type behind `dyn Error`. See `probes`.
 
 use super::probes::{AnyError, levels};
-use crate::classify::causes::{self, DynError};
-use crate::{Classify, Verdict};
+use crate::values::causes::{self, DynError};
+use crate::{Classify, Failure};
 use std::error::Error;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-levels!(<E> Cause, SecondCause, ThirdCause, FourthCause);
+levels!(<E> Cause, ErasedCause, OptionalCause, PlainData);
+
+/// What the first field with an opinion says.
+pub fn first_opinion<const N: usize>(fields: [Option<Failure>; N]) -> Failure {
+    let rank = |failure: &Failure| (!failure.has_opinion(), !failure.is_unknown);
+    fields.into_iter().flatten().min_by_key(rank).unwrap_or_default()
+}
 
 impl<E> Cause<E> {
     pub fn of(_: &E) -> Self {
@@ -16,36 +22,36 @@ impl<E> Cause<E> {
 }
 
 impl<E: Classify> Cause<E> {
-    pub fn verdict(&self, field: &E) -> Option<Verdict> {
-        Some(field.classify())
+    pub fn failure(&self, field: &E) -> Option<Failure> {
+        Some(field.failure())
     }
 }
 
-impl<E: Deref<Target: AnyError>> SecondCause<E> {
-    pub fn verdict(&self, field: &E) -> Option<Verdict> {
-        causes::first_known(field.erased())
+impl<E: Deref<Target: AnyError>> ErasedCause<E> {
+    pub fn failure(&self, field: &E) -> Option<Failure> {
+        Some(causes::failure_of(field.erased()))
     }
 }
 
-impl<E: Classify> ThirdCause<Option<E>> {
+impl<E: Classify> OptionalCause<Option<E>> {
     #[expect(clippy::ref_option, reason = "generated code passes any field by reference")]
-    pub fn verdict(&self, field: &Option<E>) -> Option<Verdict> {
-        field.as_ref().map(E::classify)
+    pub fn failure(&self, field: &Option<E>) -> Option<Failure> {
+        field.as_ref().map(E::failure)
     }
 }
 
 impl<E: Classify + Error + 'static> Cause<E> {
-    pub fn downcast(&self, error: &DynError) -> Option<Verdict> {
+    pub fn downcast(&self, error: &DynError) -> Option<Failure> {
         causes::downcast::<E>(error)
     }
 }
 
-impl<E> FourthCause<E> {
-    pub fn verdict(&self, _: &E) -> Option<Verdict> {
+impl<E> PlainData<E> {
+    pub fn failure(&self, _: &E) -> Option<Failure> {
         None
     }
 
-    pub fn downcast(&self, _: &DynError) -> Option<Verdict> {
+    pub fn downcast(&self, _: &DynError) -> Option<Failure> {
         None
     }
 }

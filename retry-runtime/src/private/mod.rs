@@ -4,22 +4,24 @@
 
 mod arguments;
 mod derived;
+mod macros;
 pub mod pass;
 mod probes;
 
-pub use crate::call::{Overrides, Retry, Site};
-pub use crate::classify::causes::{Known, downcast};
+pub use crate::drivers::future::Retry;
+pub use crate::drivers::site::{Overrides, Site};
+pub use crate::values::causes::{Known, downcast};
 pub use arguments::{Argument, fresh_copy};
-pub use derived::Cause;
+pub use derived::{Cause, first_opinion};
 pub use inventory::submit;
-pub use probes::Types;
 pub use retry_macros::__policy as policy_from_options;
 pub use retry_rules::{Backoff, Jitter, Settings, Statuses};
 pub use std::option::Option::{None, Some};
 pub use std::result::Result::{Err, Ok};
 pub use std::time::Duration;
 
-use crate::{IdempotencyKey, Policy, Verdict, context};
+use crate::ambient::current;
+use crate::{IdempotencyKey, Policy, Verdict};
 use std::fmt::Display;
 
 /// Stands in dead code, to give an async block its return type before `?` needs it.
@@ -44,7 +46,7 @@ pub fn key<K: Key + ?Sized>(value: &K) -> IdempotencyKey {
 #[inline]
 pub fn begin_write(key: &IdempotencyKey, is_random: bool) -> &IdempotencyKey {
     if is_random || key.as_str().is_empty() {
-        context::forbid_repeat();
+        current::forbid_repeat();
     }
     key
 }
@@ -74,7 +76,7 @@ pub const fn checked(settings: Settings) -> Policy {
         }
         index += 1;
     }
-    Policy(settings)
+    Policy::of(settings)
 }
 
 #[diagnostic::on_unimplemented(

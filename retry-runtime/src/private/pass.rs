@@ -43,21 +43,20 @@ mod steps {
     #[cfg(feature = "reqwest")]
     mod response {
         use super::{Passing, PassingRef};
-        use crate::context::Relevance;
-        use crate::http::status::note;
+        use crate::integrations::reqwest::head;
         use reqwest::Response;
         use std::borrow::Borrow;
 
         impl<T: Borrow<Response>> Passing<T> {
             pub fn __retry_note(self) -> T {
-                note(self.0.borrow(), Relevance::ThisPoll);
+                head(self.0.borrow()).note();
                 self.0
             }
         }
 
         impl<'a, T: Borrow<Response>> PassingRef<'a, T> {
             pub fn __retry_note(self) -> &'a T {
-                note(self.0.borrow(), Relevance::UntilNextReply);
+                head(self.0.borrow()).note();
                 self.0
             }
         }

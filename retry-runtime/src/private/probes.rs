@@ -4,9 +4,9 @@
 //! `impl` bounds fail, and goes on through `Deref`. So each level below offers a method under
 //! weaker bounds than the one before, and generated code gets the first that fits.
 
-use crate::call::{Describe, Errors, Keeper, Kept, Values};
-use crate::classify::causes::DynError;
-use crate::{Classify, Interrupted, Verdict, classify};
+use crate::drivers::results::{Describe, ErrorJudge, ErrorStore, Kept, ResultTypes, ValueJudge};
+use crate::values::causes::{DynError, failure_of};
+use crate::{Classify, Failure, Interrupted, Verdict};
 use std::convert::Infallible;
 use std::error::Error;
 use std::fmt::{Debug, Display};
@@ -38,7 +38,16 @@ macro_rules! levels {
 }
 pub(super) use levels;
 
-levels!(<T, E> Types, Second, Third, Fourth, Fifth);
+levels!(<T, E> Erased, Foreign, Opaque, Anything);
+
+impl<T, E> Deref for ResultTypes<T, E> {
+    type Target = Erased<T, E>;
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        &Erased(std::marker::PhantomData)
+    }
+}
 
 /// `dyn Error` with any markers, which is what anyhow, eyre and a box dereference to.
 pub trait AnyError {
@@ -56,7 +65,7 @@ macro_rules! any_error {
 }
 any_error!(dyn Error, dyn Error + Send, dyn Error + Send + Sync);
 
-type BuiltIn<E> = Errors<E, fn(&E) -> Verdict, Verdict>;
+type BuiltIn<E> = ErrorJudge<E, fn(&E) -> Verdict, Verdict>;
 
 #[diagnostic::on_unimplemented(
     message = "`when` must give a `bool` or a `Verdict`, not `{Self}`",
@@ -81,23 +90,23 @@ pub trait FromInterrupted: From<Interrupted> {}
 
 // Errors: `Classify`, or the first known cause.
 
-impl<T, E: Classify> Types<T, E> {
+impl<T, E: Classify> ResultTypes<T, E> {
     pub fn errors(&self) -> BuiltIn<E> {
-        Errors::new(E::classify, None)
+        ErrorJudge::new(E::failure, None)
     }
 
-    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W, V> {
-        Errors::new(E::classify, Some(when))
+    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> ErrorJudge<E, W, V> {
+        ErrorJudge::new(E::failure, Some(when))
     }
 }
 
-impl<T, E: Deref<Target: AnyError>> Second<T, E> {
+impl<T, E: Deref<Target: AnyError>> Erased<T, E> {
     pub fn errors(&self) -> BuiltIn<E> {
-        Errors::new(|error| classify(error.erased()), None)
+        ErrorJudge::new(|error| failure_of(error.erased()), None)
     }
 
-    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W, V> {
-        Errors::new(self.errors().built_in, Some(when))
+    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> ErrorJudge<E, W, V> {
+        ErrorJudge::new(self.errors().built_in, Some(when))
     }
 
     pub fn text(&self) -> Describe<E> {
@@ -105,23 +114,26 @@ impl<T, E: Deref<Target: AnyError>> Second<T, E> {
     }
 }
 
-impl<T, E: Error> Third<T, E> {
-    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W, V> {
-        Errors::new(|error| error.source().map_or(Verdict::Permanent, classify), Some(when))
+impl<T, E: Error> Foreign<T, E> {
+    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> ErrorJudge<E, W, V> {
+        ErrorJudge::new(
+            |error| error.source().map_or_else(Failure::unknown, failure_of),
+            Some(when),
+        )
     }
 }
 
-impl<T, E> Fourth<T, E> {
+impl<T, E> Opaque<T, E> {
     /// Reached only to fail with the message on `Classify`.
     pub fn errors(&self) -> BuiltIn<E>
     where
         E: Classify,
     {
-        Types::<T, E>::NEW.errors()
+        ErrorJudge::new(E::failure, None)
     }
 
-    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> Errors<E, W, V> {
-        Errors::new(|_| Verdict::Permanent, Some(when))
+    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> ErrorJudge<E, W, V> {
+        ErrorJudge::new(|_| Failure::unknown(), Some(when))
     }
 
     /// Reached only to fail with the message on `FromInterrupted`.
@@ -136,18 +148,18 @@ impl<T, E> Fourth<T, E> {
 // Values: a response is judged by its status.
 
 #[cfg(feature = "reqwest")]
-impl<E> Types<reqwest::Response, E> {
-    pub fn values(&self) -> Values<reqwest::Response, fn(&reqwest::Response) -> bool> {
+impl<E> ResultTypes<reqwest::Response, E> {
+    pub fn values(&self) -> ValueJudge<reqwest::Response, fn(&reqwest::Response) -> bool> {
         self.values_with(|_| true)
     }
 
     pub fn values_with<U: Fn(&reqwest::Response) -> bool>(
         &self,
         until: U,
-    ) -> Values<reqwest::Response, U> {
-        Values {
-            is_error: crate::http::status::is_error,
-            judge: Classify::classify,
+    ) -> ValueJudge<reqwest::Response, U> {
+        ValueJudge {
+            is_error: |response| crate::integrations::http::is_error(response.status()),
+            judge: Classify::failure,
             describe: |response, text| {
                 text.push(&format_args!(
                     "HTTP status {} for url ({})",
@@ -160,42 +172,47 @@ impl<E> Types<reqwest::Response, E> {
     }
 }
 
-impl<T, E> Second<T, E> {
-    pub fn values(&self) -> Values<T, fn(&T) -> bool> {
+impl<T, E> Erased<T, E> {
+    pub fn values(&self) -> ValueJudge<T, fn(&T) -> bool> {
         self.values_with(|_| true)
     }
 
-    pub fn values_with<U: Fn(&T) -> bool>(&self, until: U) -> Values<T, U> {
-        Values { is_error: |_| false, judge: |_| Verdict::Permanent, describe: |_, _| {}, until }
+    pub fn values_with<U: Fn(&T) -> bool>(&self, until: U) -> ValueJudge<T, U> {
+        ValueJudge {
+            is_error: |_| false,
+            judge: |_| Verdict::Permanent.into(),
+            describe: |_, _| {},
+            until,
+        }
     }
 
-    pub fn keeper(&self) -> Keeper<E, Infallible> {
-        Keeper { keep: None, restore: |never| match never {} }
+    pub fn store(&self) -> ErrorStore<E, Infallible> {
+        ErrorStore { keep: None, restore: |never| match never {} }
     }
 }
 
 // Interruptions: the first conversion that exists.
 
-impl<T, E> Types<T, E> {
+impl<T, E> ResultTypes<T, E> {
     pub fn interrupts_with<I: Fn(Interrupted) -> E>(&self, on_interrupt: I) -> I {
         on_interrupt
     }
 }
 
-impl<T, E: From<Interrupted>> Types<T, E> {
+impl<T, E: From<Interrupted>> ResultTypes<T, E> {
     pub fn interrupts(&self) -> fn(Interrupted) -> E {
         E::from
     }
 }
 
 #[cfg(feature = "reqwest")]
-impl<T, E: From<reqwest::Error>> Second<T, E> {
+impl<T, E: From<reqwest::Error>> Erased<T, E> {
     pub fn interrupts(&self) -> fn(Interrupted) -> E {
         |interrupted| reqwest::Error::from(interrupted).into()
     }
 }
 
-impl<T, E: From<io::Error>> Third<T, E> {
+impl<T, E: From<io::Error>> Foreign<T, E> {
     pub fn interrupts(&self) -> fn(Interrupted) -> E {
         |interrupted| io::Error::from(interrupted).into()
     }
@@ -203,33 +220,33 @@ impl<T, E: From<io::Error>> Third<T, E> {
 
 // Keeping an error over a wait must not make the future `!Send`.
 
-impl<T, E: Send> Types<T, E> {
-    pub fn keeper(&self) -> Keeper<E, E> {
-        Keeper { keep: Some(Kept), restore: |error| error }
+impl<T, E: Send> ResultTypes<T, E> {
+    pub fn store(&self) -> ErrorStore<E, E> {
+        ErrorStore { keep: Some(Kept), restore: |error| error }
     }
 }
 
 // Text: the most that the type can say.
 
-impl<T, E: Error> Types<T, E> {
+impl<T, E: Error> ResultTypes<T, E> {
     pub fn text(&self) -> Describe<E> {
         |error, text| text.push_error(error)
     }
 }
 
-impl<T, E: Display> Third<T, E> {
+impl<T, E: Display> Foreign<T, E> {
     pub fn text(&self) -> Describe<E> {
         |error, text| text.push(error)
     }
 }
 
-impl<T, E: Debug> Fourth<T, E> {
+impl<T, E: Debug> Opaque<T, E> {
     pub fn text(&self) -> Describe<E> {
         |error, text| text.push_name(error)
     }
 }
 
-impl<T, E> Fifth<T, E> {
+impl<T, E> Anything<T, E> {
     pub fn text(&self) -> Describe<E> {
         |_, text| text.push(&std::any::type_name::<E>())
     }

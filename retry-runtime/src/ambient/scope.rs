@@ -1,0 +1,75 @@
+//! Runs a future under what `report` or a `testing` wrapper sets.
+
+use super::stack;
+pub(crate) use super::stack::Scope;
+use crate::values::lock;
+use rand::RngExt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use tokio::task;
+
+/// Runs `future` under the scope that first polls it, as `change` leaves that, and maps its output.
+pub(crate) fn run<F: IntoFuture, O>(
+    future: F,
+    change: impl Fn(&mut Scope),
+    finish: impl Fn(F::Output, &Scope) -> O,
+) -> impl Future<Output = O> {
+    Scoped { future: future.into_future(), scope: None, change, finish }
+}
+
+pin_project_lite::pin_project! {
+    // Not an `async fn`, which would store the future twice.
+    struct Scoped<F, C, M> {
+        #[pin]
+        future: F,
+        scope: Option<Arc<Scope>>,
+        change: C,
+        finish: M,
+    }
+}
+
+impl<F: Future, C: Fn(&mut Scope), M: Fn(F::Output, &Scope) -> O, O> Future for Scoped<F, C, M> {
+    type Output = O;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<O> {
+        let this = self.project();
+        let scope = this.scope.get_or_insert_with(|| derive(this.change));
+        within(scope, || this.future.poll(cx)).map(|output| (this.finish)(output, scope))
+    }
+}
+
+fn derive(change: impl FnOnce(&mut Scope)) -> Arc<Scope> {
+    let mut scope = read(Scope::clone);
+    change(&mut scope);
+    Arc::new(scope)
+}
+
+fn within<R>(scope: &mut Arc<Scope>, run: impl FnOnce() -> R) -> R {
+    struct Restore(Option<Arc<Scope>>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            stack::with(|ambient| ambient.scope = self.0.take());
+        }
+    }
+    // A future can be moved into another task between polls.
+    let task = task::try_id();
+    if scope.task != task {
+        Arc::make_mut(scope).task = task;
+    }
+    let _restore = Restore(stack::with(|ambient| ambient.scope.replace(Arc::clone(scope))));
+    run()
+}
+
+#[inline]
+pub(crate) fn read<R: Default>(read: impl FnOnce(&Scope) -> R) -> R {
+    stack::with(|ambient| {
+        let scope = ambient.scope.as_deref().filter(|scope| scope.task == task::try_id());
+        scope.map(read).unwrap_or_default()
+    })
+}
+
+/// A seed for one call's jitter.
+pub(crate) fn seed() -> u64 {
+    read(|scope| Some(lock(scope.jitter.as_ref()?).random())).unwrap_or_else(rand::random)
+}

@@ -1,0 +1,126 @@
+//! The one thread-local. A call puts its attempt on it for the length of each poll of its body, so
+//! a sibling future or another task never sees it.
+
+use super::clock;
+use super::seen::Seen;
+use crate::values::event::Event;
+use crate::values::failure::Failure;
+use crate::values::policy::{NEVER, Nanos, Statuses};
+use rand::rngs::Xoshiro256PlusPlus;
+use std::cell::RefCell;
+use std::mem;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+use tokio::task;
+
+thread_local! {
+    static AMBIENT: RefCell<Ambient> =
+        const { RefCell::new(Ambient { frames: Vec::new(), scope: None, hearing: None }) };
+}
+
+pub(super) struct Ambient {
+    /// The attempts that are being polled, outermost first.
+    frames: Vec<Frame>,
+    pub scope: Option<Arc<Scope>>,
+    pub hearing: Option<Hearing>,
+}
+
+/// An attempt that is being polled.
+pub(crate) struct Frame {
+    pub number: u32,
+    /// When its call started, and how long after that it is cut.
+    pub started: Instant,
+    pub limit: Nanos,
+    pub seen: Seen,
+    /// A `LocalSet` polls other tasks from inside an attempt.
+    task: Option<task::Id>,
+}
+
+/// What `report` and the `testing` wrappers set for one future.
+#[derive(Clone, Default)]
+pub(crate) struct Scope {
+    /// One list for each enclosing `report`.
+    pub reports: Vec<Arc<Mutex<Vec<Event>>>>,
+    pub skips_waits: bool,
+    pub forbids_retries: bool,
+    pub jitter: Option<Arc<Mutex<Xoshiro256PlusPlus>>>,
+    pub(super) task: Option<task::Id>,
+}
+
+/// The judging of an attempt's error, which is under way.
+pub(crate) struct Hearing {
+    pub statuses: Statuses,
+    /// Whether an earlier request with the same key may still be running.
+    pub conflict_is_transient: bool,
+    /// The facts behind the last verdict that a classifier delegated.
+    pub consulted: Option<Failure>,
+}
+
+impl Ambient {
+    /// The attempts of the task that is running.
+    #[inline]
+    pub fn frames(&mut self) -> &mut [Frame] {
+        if self.frames.is_empty() {
+            return &mut [];
+        }
+        let task = task::try_id();
+        let first =
+            self.frames.iter().rposition(|frame| frame.task != task).map_or(0, |last| last + 1);
+        &mut self.frames[first..]
+    }
+}
+
+/// `use_it` must not run any of the user's code. It doesn't run at all while the thread ends.
+#[inline]
+pub(super) fn with<R: Default>(use_it: impl FnOnce(&mut Ambient) -> R) -> R {
+    AMBIENT.try_with(|ambient| use_it(&mut ambient.borrow_mut())).unwrap_or_default()
+}
+
+#[inline]
+pub(crate) fn with_frames<R: Default>(use_them: impl FnOnce(&mut [Frame]) -> R) -> R {
+    with(|ambient| use_them(ambient.frames()))
+}
+
+#[inline]
+pub(crate) fn with_innermost<R>(use_it: impl FnOnce(&mut Frame) -> R) -> Option<R> {
+    with_frames(|frames| frames.last_mut().map(use_it))
+}
+
+pub(crate) fn for_each(change: impl FnMut(&mut Frame)) {
+    with_frames(|frames| frames.iter_mut().for_each(change));
+}
+
+pub(crate) fn any(holds: impl FnMut(&Frame) -> bool) -> bool {
+    with_frames(|frames| frames.iter().any(holds))
+}
+
+/// The time until the first of the running attempts is cut.
+pub(crate) fn time_left() -> Option<Duration> {
+    let left = |frame: &Frame| {
+        Duration::from_nanos(frame.limit).saturating_sub(clock::now() - frame.started)
+    };
+    with_frames(|frames| frames.iter().filter(|frame| frame.limit != NEVER).map(left).min())
+}
+
+/// While this lives, its attempt is the innermost one.
+pub(crate) struct Entered<'a>(&'a mut Seen);
+
+impl<'a> Entered<'a> {
+    #[inline]
+    pub fn new(number: u32, started: Instant, limit: Nanos, seen: &'a mut Seen) -> Self {
+        let task = task::try_id();
+        with(|ambient| {
+            ambient.frames.push(Frame { number, started, limit, seen: mem::take(seen), task })
+        });
+        Self(seen)
+    }
+}
+
+impl Drop for Entered<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(frame) = with(|ambient| ambient.frames.pop()) {
+            *self.0 = frame.seen;
+        }
+    }
+}

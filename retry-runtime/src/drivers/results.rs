@@ -1,0 +1,72 @@
+//! What a driver must know of a function's result types. Generated code picks each by type.
+
+use crate::observe::redact::Text;
+use crate::values::failure::{Failure, Verdict};
+use std::marker::PhantomData;
+
+/// Stands for the two types of a `Result`. Generated code asks it for the rest of this module.
+pub struct ResultTypes<T, E>(pub(crate) PhantomData<fn() -> (T, E)>);
+
+/// `Result`, under any alias.
+#[diagnostic::on_unimplemented(
+    message = "`#[retry]` needs a `Result` to tell failure from success, but this returns `{Self}`",
+    label = "return a `Result`, such as `anyhow::Result<{Self}>`"
+)]
+pub trait Fallible {
+    type Ok;
+    type Err;
+
+    fn into_result(self) -> Result<Self::Ok, Self::Err>;
+    fn from_result(result: Result<Self::Ok, Self::Err>) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, E> Fallible for Result<T, E> {
+    type Ok = T;
+    type Err = E;
+
+    #[inline]
+    fn into_result(self) -> Self {
+        self
+    }
+
+    #[inline]
+    fn from_result(result: Self) -> Self {
+        result
+    }
+}
+
+pub type Describe<E> = fn(&E, &mut Text);
+
+/// How to judge an error. `built_in` runs beside `when` too, for the status and its Retry-After.
+pub struct ErrorJudge<E, W, V> {
+    pub(crate) built_in: fn(&E) -> Failure,
+    pub(super) when: Option<W>,
+    /// Not a bound on `finish`, where it would report a wrong `when` a second time.
+    pub(super) into_verdict: fn(V) -> Verdict,
+}
+
+impl<E, W, V: Into<Verdict>> ErrorJudge<E, W, V> {
+    pub(crate) fn new(built_in: fn(&E) -> Failure, when: Option<W>) -> Self {
+        Self { built_in, when, into_verdict: V::into }
+    }
+}
+
+/// How to judge an `Ok` value, which may be a response with an error status.
+pub struct ValueJudge<T, U> {
+    pub(crate) is_error: fn(&T) -> bool,
+    pub(crate) judge: fn(&T) -> Failure,
+    pub(crate) describe: Describe<T>,
+    pub(crate) until: U,
+}
+
+/// How to keep an error during a wait as a `K`, which is uninhabited if `E` is not `Send`.
+pub struct ErrorStore<E, K> {
+    pub(crate) keep: Option<Keep<E, K>>,
+    pub(crate) restore: fn(K) -> E,
+}
+
+type Keep<E, K> = fn(E, Describe<E>) -> Kept<K>;
+
+/// An error that is kept during a wait.
+pub struct Kept<K>(pub(crate) K, pub(crate) Describe<K>);

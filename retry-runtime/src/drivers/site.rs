@@ -1,0 +1,87 @@
+//! What a call knows from its attribute.
+
+use crate::engine::Terms;
+use crate::guards::{Breaker, Budget};
+use crate::observe::names;
+use crate::values::policy::{Policy, Settings};
+use std::sync::OnceLock;
+
+/// The constant options of one function, and its own budget. Each function has one as a static.
+pub struct Site {
+    given_name: &'static str,
+    /// The first body's type, and the name made from it.
+    path: OnceLock<(&'static str, String)>,
+    settings: Settings,
+    is_keyed: bool,
+    has_budget: bool,
+    budget: Budget,
+}
+
+/// The options that are evaluated for each call.
+pub struct Overrides<'a> {
+    pub policy: Option<&'a Policy>,
+    pub budget: Option<&'a Budget>,
+    pub breaker: Option<&'a Breaker>,
+    pub name: Option<&'a str>,
+}
+
+impl Site {
+    #[must_use]
+    pub const fn new(
+        name: &'static str,
+        settings: Settings,
+        is_keyed: bool,
+        has_budget: bool,
+    ) -> Self {
+        Self {
+            given_name: name,
+            path: OnceLock::new(),
+            settings,
+            is_keyed,
+            has_budget,
+            budget: Budget::new(),
+        }
+    }
+}
+
+/// All the options of one call.
+pub(super) struct Options<'a> {
+    pub site: &'static Site,
+    pub overrides: Option<&'a Overrides<'a>>,
+    /// Unlike a macro, the type of the body knows its `impl`.
+    pub body_type: fn() -> &'static str,
+}
+
+impl Options<'_> {
+    #[inline]
+    pub fn terms(&self) -> Terms<'_> {
+        let Self { site, overrides, .. } = *self;
+        let policy = overrides.and_then(|given| given.policy);
+        let budget = overrides.and_then(|given| given.budget);
+        Terms {
+            settings: policy.map_or(&site.settings, |policy| &policy.0),
+            budget: site.has_budget.then(|| budget.unwrap_or(&site.budget)),
+            breaker: overrides.and_then(|given| given.breaker),
+        }
+    }
+
+    #[inline]
+    pub fn is_keyed(&self) -> bool {
+        self.site.is_keyed
+    }
+
+    pub fn name(&self) -> &'static str {
+        if let Some(name) = self.overrides.and_then(|given| given.name) {
+            return names::intern(name);
+        }
+        if !self.site.given_name.is_empty() {
+            return self.site.given_name;
+        }
+        // A generic function, or a trait's default method, has one site for all its types.
+        let body_type = (self.body_type)();
+        match self.site.path.get_or_init(|| (body_type, names::function_path(body_type))) {
+            (first, path) if *first == body_type => path,
+            _ => names::intern(&names::function_path(body_type)),
+        }
+    }
+}

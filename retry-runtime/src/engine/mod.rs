@@ -1,0 +1,381 @@
+//! One call as plain data. It alone decides whether to go, wait or stop.
+//!
+//! It is given the time and a seed, and neither sleeps nor logs. A driver asks [`Engine::admit`]
+//! for a permit, makes the attempt, and hands the permit back to [`Engine::settle`].
+
+mod backoff;
+#[cfg(test)]
+mod tests;
+
+use crate::guards::breaker::Ticket;
+use crate::guards::budget::{Lane, Patience, Sample, Seat, Setback, Turn};
+use crate::guards::{Breaker, Budget};
+use crate::values::event::{BreakerState, Next, Outcome, Stop};
+use crate::values::failure::{Failure, Origin};
+use crate::values::policy::{NEVER, Nanos, SECOND, Settings, nanos};
+use backoff::Waits;
+use std::task::Waker;
+use std::time::{Duration, Instant};
+
+/// Timers fire up to this much late.
+const TICK: Nanos = SECOND / 1000;
+/// The longest wait for a server or the budget, in a call without a deadline.
+const LONGEST_WAIT: Nanos = 3600 * SECOND;
+/// How many retries are looked ahead at one by one. Later ones are taken to be like the last.
+const LOOK_AHEAD: u32 = 64;
+
+/// What a call runs under.
+#[derive(Clone, Copy)]
+pub(crate) struct Terms<'a> {
+    pub settings: &'a Settings,
+    pub budget: Option<&'a Budget>,
+    pub breaker: Option<&'a Breaker>,
+}
+
+/// The present. Every `Nanos` in the engine counts from `started`.
+#[derive(Clone, Copy)]
+pub(crate) struct Now {
+    pub started: Instant,
+    pub elapsed: Nanos,
+    /// When an enclosing attempt is cut.
+    pub enclosing_limit: Nanos,
+    /// Tells clocks apart, since each paused runtime has its own.
+    pub clock: u64,
+}
+
+/// Leave to make one attempt.
+#[derive(Clone, Copy)]
+pub(crate) struct Permit {
+    pub number: u32,
+    pub began: Nanos,
+    pub ticket: Option<Ticket>,
+}
+
+pub(crate) enum Admission {
+    Go(Permit),
+    /// Ask again at this time, or when woken.
+    WaitUntil(Nanos),
+    Stop(Stop),
+}
+
+/// How an attempt ended.
+pub(crate) struct Ending<'a> {
+    pub outcome: Outcome,
+    pub failure: &'a Failure,
+    /// The server that it last dealt with.
+    pub server: Option<Origin>,
+    pub is_unrepeatable: bool,
+    /// What the inner call spent whose failure this is.
+    pub inner: Spent,
+    /// For the jitter. Only a call's first is used.
+    pub seed: u64,
+}
+
+/// The retries that a call has used up, which count against an enclosing call's too.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Spent {
+    pub retries: u32,
+    /// Whether the budget spared the server some of them.
+    pub were_withheld: bool,
+}
+
+pub(crate) struct Settled {
+    pub next: Next,
+    /// The breaker's new state, if this attempt changed it.
+    pub breaker: Option<BreakerState>,
+}
+
+#[derive(Default)]
+pub(crate) struct Engine {
+    attempts: u32,
+    /// Boxed, so that a call which succeeds stays small.
+    history: Option<Box<History>>,
+}
+
+/// What a call keeps once an attempt has not succeeded.
+struct History {
+    waits: Waits,
+    /// Retries that inner calls made, or that the budget withheld.
+    others: Spent,
+    /// When the wait for the next attempt ends.
+    due: Nanos,
+    /// How far the budget has put it behind its schedule.
+    held: Nanos,
+    /// How long the last attempt took, and the wait that it was asked for.
+    took: Nanos,
+    asked: Option<Nanos>,
+    seat: Option<Seat>,
+}
+
+impl Terms<'_> {
+    /// When the call must be over.
+    fn end(&self, now: Now) -> Nanos {
+        self.settings.deadline.unwrap_or(NEVER).min(now.enclosing_limit)
+    }
+
+    /// The longest wait after `time` that leaves a moment for an attempt.
+    fn room(&self, now: Now, time: Nanos, asked: Option<Nanos>) -> Nanos {
+        match self.end(now) {
+            NEVER if asked.is_some_and(|asked| asked > LONGEST_WAIT) => 0,
+            end => end.saturating_sub(time).saturating_sub(TICK),
+        }
+    }
+
+    fn breaker_is_open(&self, now: Now) -> bool {
+        self.breaker.is_some_and(|breaker| breaker.state_at(now.instant()) == BreakerState::Open)
+    }
+}
+
+impl Now {
+    pub fn instant(self) -> Instant {
+        self.at(self.elapsed)
+    }
+
+    fn at(self, time: Nanos) -> Instant {
+        self.started + Duration::from_nanos(time)
+    }
+}
+
+impl Permit {
+    /// When the call's own limits cut the attempt.
+    #[inline]
+    pub fn limit(self, settings: &Settings) -> Nanos {
+        settings.attempt_end(self.number, self.began)
+    }
+
+    /// Gives back the permit of an attempt that was dropped.
+    pub fn abandon(self, terms: Terms<'_>) {
+        if let Some((breaker, ticket)) = terms.breaker.zip(self.ticket) {
+            breaker.abandoned(ticket);
+        }
+    }
+
+    #[inline]
+    fn tell_breaker(self, terms: Terms<'_>, failed_at: Option<Instant>) -> Option<BreakerState> {
+        let (ticket, breaker) = (self.ticket?, terms.breaker?);
+        match failed_at {
+            Some(now) => breaker.failed(ticket, now),
+            None => breaker.answered(ticket),
+        }
+    }
+
+    fn sample(self, settings: &Settings, now: Now) -> Sample {
+        let enclosing = now.enclosing_limit.saturating_sub(self.began);
+        let limit = Duration::from_nanos(settings.attempt_end(self.number, 0).min(enclosing));
+        Sample { sent: now.at(self.began), ended: now.instant(), limit, is_retry: false }
+    }
+}
+
+impl Engine {
+    #[inline]
+    pub fn attempts(&self) -> u32 {
+        self.attempts
+    }
+
+    pub fn spent(&self) -> Spent {
+        let others = self.history.as_ref().map(|history| history.others).unwrap_or_default();
+        Spent { retries: self.attempts.saturating_sub(1).saturating_add(others.retries), ..others }
+    }
+
+    /// Admits the first attempt, which only an open breaker can refuse.
+    #[inline]
+    pub fn admit_first(&mut self, terms: Terms<'_>, started: Instant) -> Admission {
+        self.issue(terms, started, 0)
+    }
+
+    /// Admits a retry, once its wait is over and the breaker and the budget allow it.
+    pub fn admit(&mut self, terms: Terms<'_>, now: Now, waker: &Waker) -> Admission {
+        let due = self.history.as_ref().map_or(0, |history| history.due);
+        if now.elapsed < due {
+            Admission::WaitUntil(due)
+        } else if now.elapsed >= terms.end(now) {
+            Admission::Stop(Stop::Deadline)
+        } else if terms.breaker_is_open(now) {
+            Admission::Stop(Stop::Breaker)
+        } else {
+            match self.ask_budget(terms, now, waker) {
+                Turn::Go => self.issue(terms, now.instant(), now.elapsed),
+                Turn::AskAt(time) => Admission::WaitUntil(nanos(time - now.started)),
+                Turn::GiveUp => Admission::Stop(Stop::Budget),
+            }
+        }
+    }
+
+    #[inline]
+    fn issue(&mut self, terms: Terms<'_>, instant: Instant, began: Nanos) -> Admission {
+        let ticket = match terms.breaker.map(|breaker| breaker.admit(instant)) {
+            Some(None) => return Admission::Stop(Stop::Breaker),
+            ticket => ticket.flatten(),
+        };
+        self.attempts = self.attempts.saturating_add(1);
+        Admission::Go(Permit { number: self.attempts, began, ticket })
+    }
+
+    fn ask_budget(&mut self, terms: Terms<'_>, now: Now, waker: &Waker) -> Turn {
+        let (attempts, spent) = (self.attempts, self.spent().retries);
+        let Some(history) = &mut self.history else { return Turn::Go };
+        let Some(mut seat) = history.seat.take() else { return Turn::Go };
+        let retries_left = terms.settings.max.saturating_sub(spent);
+        let plain = || history.plain_backoff(terms, now, attempts, retries_left);
+        let turn = seat.ask(now.instant(), attempts, waker, || Patience {
+            began: now.started,
+            due: now.at(history.due),
+            held: Duration::from_nanos(history.held),
+            last_retry: now.at(plain().0),
+            end: now.at(match terms.end(now) {
+                NEVER => history.due.saturating_add(LONGEST_WAIT),
+                end => end,
+            }),
+        });
+        match turn {
+            Turn::Go => history.held += now.elapsed - history.due,
+            Turn::GiveUp => {
+                let retries = history.others.retries.saturating_add(plain().1);
+                history.others = Spent { retries, were_withheld: true };
+            }
+            Turn::AskAt(_) => {}
+        }
+        history.seat = Some(seat);
+        turn
+    }
+
+    /// Whether a success concerns the budget, which saves the others a look at the clock.
+    #[inline]
+    pub fn wants_time_of_success(&self, terms: Terms<'_>, origin: Option<Origin>) -> bool {
+        self.history.is_some() || terms.budget.is_some_and(|budget| budget.is_listening(origin))
+    }
+
+    /// Ends the call with a value. Gives the breaker's new state, if it has one.
+    #[inline]
+    pub fn succeed(
+        &mut self,
+        permit: Permit,
+        terms: Terms<'_>,
+        now: Option<Now>,
+        origin: Option<Origin>,
+    ) -> Option<BreakerState> {
+        if let Some(now) = now {
+            self.tell_budget_of_answer(permit, terms, now, origin);
+        }
+        permit.tell_breaker(terms, None)
+    }
+
+    /// Decides after an attempt that did not succeed.
+    pub fn settle(
+        &mut self,
+        permit: Permit,
+        terms: Terms<'_>,
+        now: Now,
+        ending: &Ending<'_>,
+    ) -> Settled {
+        let is_transient = ending.outcome == Outcome::Transient;
+        let breaker = permit.tell_breaker(terms, is_transient.then(|| now.instant()));
+        let next = self.decide(permit, terms, now, ending);
+        let origin = ending.failure.origin().map(Origin::of).or(ending.server);
+        if !is_transient {
+            self.tell_budget_of_answer(permit, terms, now, origin);
+        } else if let Some(budget) = terms.budget {
+            let setback = Setback {
+                lane: Lane { clock: now.clock, origin, is_throttled: ending.failure.is_throttled },
+                sample: permit.sample(terms.settings, now),
+                // A retry that had only the rest of the deadline shows no overload.
+                is_timeout: ending.failure.is_timeout
+                    && (permit.number == 1 || now.elapsed < terms.end(now)),
+                was_withheld: ending.inner.were_withheld,
+                asked: ending.failure.retry_after,
+                cap: Duration::from_nanos(terms.settings.cap),
+                is_unobserved: origin != ending.server,
+            };
+            let seat = self.history.as_mut().and_then(|history| history.seat.take());
+            let seat = budget.failed(seat, setback, matches!(next, Next::Wait(_)));
+            if let Some(history) = &mut self.history {
+                history.seat = seat;
+            }
+        }
+        Settled { next, breaker }
+    }
+
+    fn decide(&mut self, permit: Permit, terms: Terms<'_>, now: Now, ending: &Ending<'_>) -> Next {
+        if ending.inner.retries > 0 {
+            let others = &mut self.history(ending.seed).others;
+            others.retries = others.retries.saturating_add(ending.inner.retries);
+            others.were_withheld = ending.inner.were_withheld;
+        }
+        let spent = self.spent();
+        Next::Stop(match ending.outcome {
+            Outcome::Permanent if ending.failure.is_unknown => Stop::Unclassified,
+            Outcome::Permanent => Stop::Permanent,
+            _ if now.elapsed >= terms.end(now) => Stop::Deadline,
+            _ if ending.is_unrepeatable => Stop::Unrepeatable,
+            _ if spent.retries >= terms.settings.max && spent.were_withheld => Stop::Budget,
+            _ if spent.retries >= terms.settings.max => Stop::Attempts,
+            _ if terms.breaker_is_open(now) => Stop::Breaker,
+            _ => return self.history(ending.seed).plan_retry(permit, terms, now, ending.failure),
+        })
+    }
+
+    fn history(&mut self, seed: u64) -> &mut History {
+        self.history.get_or_insert_with(|| {
+            let (waits, others) = (Waits::new(seed), Spent::default());
+            Box::new(History { waits, others, due: 0, held: 0, took: 0, asked: None, seat: None })
+        })
+    }
+
+    /// Any answer shows that the server is up. So polling is never held: it leaves its seat.
+    fn tell_budget_of_answer(
+        &mut self,
+        permit: Permit,
+        terms: Terms<'_>,
+        now: Now,
+        origin: Option<Origin>,
+    ) {
+        let seat = self.history.as_mut().and_then(|history| history.seat.take());
+        if let Some(budget) = terms.budget {
+            budget.answered(seat, now.clock, origin, permit.sample(terms.settings, now));
+        }
+    }
+}
+
+impl History {
+    fn plan_retry(
+        &mut self,
+        permit: Permit,
+        terms: Terms<'_>,
+        now: Now,
+        failure: &Failure,
+    ) -> Next {
+        (self.took, self.asked) =
+            (now.elapsed.saturating_sub(permit.began), failure.retry_after.map(nanos));
+        let room = terms.room(now, now.elapsed, self.asked);
+        match self.waits.next(terms.settings, permit.number, self.asked, room) {
+            Some(wait) => {
+                // Time in the budget's line was backoff too, so the call catches up on its schedule.
+                let least = self.asked.unwrap_or(terms.settings.base / 2);
+                let spared = self.held.min(wait.saturating_sub(least));
+                let wait = wait - spared;
+                (self.due, self.held) = (now.elapsed + wait, self.held - spared);
+                Next::Wait(Duration::from_nanos(wait))
+            }
+            None if self.asked.is_some() => Next::Stop(Stop::RetryAfter),
+            None => Next::Stop(Stop::Deadline),
+        }
+    }
+
+    /// When plain backoff would start its last retry if all failed as the last attempt did, and
+    /// how many retries it would still make.
+    fn plain_backoff(&self, terms: Terms<'_>, now: Now, attempts: u32, most: u32) -> (Nanos, u32) {
+        let (mut waits, mut start, mut step) = (self.waits, self.due.saturating_sub(self.held), 0);
+        for retries in 1..most.min(LOOK_AHEAD) {
+            let took = terms.settings.grown(self.took, retries + 1);
+            let failed = start.saturating_add(took);
+            let room = terms.room(now, failed, self.asked);
+            let retry = attempts.saturating_add(retries);
+            let Some(wait) = waits.next(terms.settings, retry, self.asked, room) else {
+                return (start, retries);
+            };
+            (start, step) = (failed + wait, took + wait);
+        }
+        let rest = step.saturating_mul(most.saturating_sub(LOOK_AHEAD).into());
+        (start.saturating_add(rest).min(terms.end(now)), most)
+    }
+}

@@ -1,0 +1,35 @@
+//! Where events go: to the logs, to metrics, and to the caller.
+
+pub(crate) mod logs;
+#[cfg(feature = "metrics")]
+mod metrics;
+pub(crate) mod names;
+pub(crate) mod redact;
+pub(crate) mod report;
+
+use crate::ambient::scope;
+use crate::values::event::Event;
+use crate::values::lock;
+
+#[inline]
+fn is_reporting() -> bool {
+    scope::read(|scope| !scope.reports.is_empty())
+}
+
+/// Whether the event of a first attempt that succeeds is worth making.
+#[inline]
+pub(crate) fn wants_first_success() -> bool {
+    cfg!(feature = "metrics") || logs::shows_first_success() || is_reporting()
+}
+
+/// Whether anyone reads a failure's text.
+pub(crate) fn wants_text() -> bool {
+    logs::shows_failures() || is_reporting()
+}
+
+pub(crate) fn publish(event: &Event) {
+    logs::write(event);
+    #[cfg(feature = "metrics")]
+    metrics::record(event);
+    scope::read(|scope| scope.reports.iter().for_each(|events| lock(events).push(event.clone())));
+}

@@ -1,0 +1,80 @@
+//! What the calls in one future did.
+
+use crate::ambient::scope::{self, Scope};
+use crate::values::event::{Event, Outcome, Stop};
+use crate::values::lock;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Runs `future`, and tells what the `#[retry]` calls in it did.
+///
+/// ```
+/// use retry_runtime::{Stop, report, retry};
+/// use std::io;
+///
+/// #[retry(max = 2, key = order)]
+/// async fn charge(order: u64) -> io::Result<()> {
+///     println!("POST /charges/{idempotency_key}");
+///     Err(io::ErrorKind::ConnectionReset.into())
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+/// let (result, report) = report(charge(17)).await;
+/// assert!(result.is_err());
+/// assert_eq!((report.attempts(), report.stop()), (3, Some(Stop::Attempts)));
+/// assert!(report.may_have_applied());
+/// # }
+/// ```
+pub fn report<F: IntoFuture>(future: F) -> impl Future<Output = (F::Output, Report)> {
+    let finish = |output, scope: &Scope| {
+        let events = scope.reports.last().map(|events| std::mem::take(&mut *lock(events)));
+        (output, Report { events: events.unwrap_or_default() })
+    };
+    scope::run(future, |scope| scope.reports.push(Arc::default()), finish)
+}
+
+/// The events of every call in one future, nested ones too, but not in tasks that it spawns.
+///
+/// See [`report`] for an example.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Report {
+    events: Vec<Event>,
+}
+
+impl Report {
+    /// The events, oldest first.
+    #[must_use]
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    /// How many attempts were made.
+    #[must_use]
+    pub fn attempts(&self) -> usize {
+        self.events.iter().filter(|event| event.outcome != Outcome::NotMade).count()
+    }
+
+    /// The waits between attempts.
+    #[must_use]
+    pub fn waits(&self) -> Vec<Duration> {
+        self.events.iter().filter_map(Event::wait).collect()
+    }
+
+    /// Why the last call stopped, or `None` if there was none. Of nested calls it is the outermost.
+    #[must_use]
+    pub fn stop(&self) -> Option<Stop> {
+        self.events.last()?.stop()
+    }
+
+    /// The last wait that a server asked for.
+    #[must_use]
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.events.iter().rev().find_map(|event| event.retry_after)
+    }
+
+    /// Whether a keyed write succeeded, or failed in a way that leaves its outcome unknown.
+    #[must_use]
+    pub fn may_have_applied(&self) -> bool {
+        self.events.iter().any(|event| event.may_have_applied == Some(true))
+    }
+}

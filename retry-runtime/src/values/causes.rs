@@ -1,0 +1,49 @@
+//! The walk over an error's causes, and the types that are known among them.
+
+use super::classify::Classify;
+use super::failure::Failure;
+use std::error::Error;
+use std::io;
+use std::sync::Arc;
+
+pub(crate) type DynError = dyn Error + 'static;
+
+/// Ends a chain of causes that loops.
+const LONGEST_CHAIN: usize = 64;
+
+/// Recognises one type. Integrations register theirs as users do.
+pub struct Known(pub fn(&DynError) -> Option<Failure>);
+
+inventory::collect!(Known);
+
+/// What the first known cause says.
+pub(crate) fn first_known(error: &DynError) -> Option<Failure> {
+    chain(error).find_map(|cause| inventory::iter::<Known>().find_map(|known| known.0(cause)))
+}
+
+pub(crate) fn failure_of(error: &DynError) -> Failure {
+    first_known(error).unwrap_or_else(Failure::unknown)
+}
+
+/// What `error` says, if it is an `E`. A `Box` or `Arc` hides its content from `source()`.
+#[must_use]
+pub fn downcast<E: Classify + Error + 'static>(error: &DynError) -> Option<Failure> {
+    let direct = error.downcast_ref::<E>();
+    let boxed = || error.downcast_ref::<Box<E>>().map(AsRef::as_ref);
+    let shared = || error.downcast_ref::<Arc<E>>().map(AsRef::as_ref);
+    direct.or_else(boxed).or_else(shared).map(E::failure)
+}
+
+/// `error` and its causes, with those that `io::Error::source` skips.
+pub(crate) fn chain(error: &DynError) -> impl Iterator<Item = &DynError> {
+    std::iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
+        Some(io) => Some(io.get_ref()?),
+        None => error.source(),
+    })
+    .take(LONGEST_CHAIN)
+}
+
+/// The first `E` among `error` and its causes.
+pub(crate) fn find<E: Error + 'static>(error: &DynError) -> Option<&E> {
+    chain(error).find_map(<dyn Error>::downcast_ref)
+}

@@ -1,0 +1,22 @@
+//! Plain values, which every other layer shares.
+
+pub(crate) mod causes;
+pub(crate) mod classify;
+pub(crate) mod event;
+pub(crate) mod failure;
+pub(crate) mod interrupted;
+pub(crate) mod key;
+pub(crate) mod policy;
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Stands for `value` within this process, where only equality matters.
+pub(crate) fn fingerprint(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
+}
+
+/// No lock in this crate is held while its data is half changed, so poison means nothing.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

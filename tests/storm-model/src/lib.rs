@@ -1,0 +1,18 @@
+//! Sends traffic through the real attribute to a model server, on tokio's paused clock.
+
+#![expect(
+    missing_docs,
+    clippy::missing_panics_doc,
+    clippy::must_use_candidate,
+    reason = "test support"
+)]
+
+mod drill;
+mod results;
+pub mod scenarios;
+mod server;
+pub mod sweep;
+
+pub use drill::{Doom, Drill, Strategy, Traffic};
+pub use results::{AFTERMATH, Results};
+pub use server::{Fault, RateLimit, Server};
