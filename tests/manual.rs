@@ -17,6 +17,7 @@ pages! {
     idempotency "docs/idempotency.md"
     load "docs/load.md"
     migrating "docs/migrating.md"
+    recipes "docs/recipes.md"
     observing "docs/observing.md"
     policies "docs/policies.md"
     testing "docs/testing.md"

@@ -77,6 +77,17 @@ fn a_crawl_leaves_nothing_behind() {
     std::thread::spawn(measure).join().unwrap();
 }
 
+async fn endless_calls_hold_constant_memory() {
+    #[retry(max = unlimited, deadline = none, backoff = none, until = |&left| left == 0, idempotent)]
+    async fn poll(left: &mut u32, peak: &mut usize) -> io::Result<u32> {
+        (*left, *peak) = (*left - 1, bytes_in_use().max(*peak));
+        if *left % 3 == 1 { Err(io::ErrorKind::TimedOut.into()) } else { Ok(*left) }
+    }
+    let (before, mut peak) = (bytes_in_use(), 0);
+    assert_eq!(poll(&mut 100_000, &mut peak).await.unwrap(), 0);
+    assert!(peak < before + 16 * 1024, "{before} bytes grew to {peak}");
+}
+
 async fn success_allocates_nothing() {
     #[retry(timeout = "10s", budget = BUDGET, breaker = BREAKER, idempotent)]
     async fn succeed(name: String) -> io::Result<usize> {
@@ -100,6 +111,7 @@ async fn memory_stays_flat_under_random_cancellation() {
         success_allocates_nothing().await;
     }
     a_crawl_leaves_nothing_behind();
+    endless_calls_hold_constant_memory().await;
     let warm = round(0).await;
     for number in 1..20 {
         let in_use = round(number).await;

@@ -1,7 +1,8 @@
 //! Splits `name = value, name, ..` into entries, for the attribute and for `policy!`.
 
 use crate::errors::Errors;
-use proc_macro2::{Delimiter, Ident, Spacing, TokenStream, TokenTree};
+use crate::tokens::is_punct;
+use proc_macro2::{Ident, Spacing, TokenStream, TokenTree};
 use quote::ToTokens;
 use retry_rules::{synonym, unknown_option};
 use syn::parse::{ParseStream, Parser};
@@ -121,22 +122,4 @@ fn nearest(written: &str, known: &[&'static str]) -> Option<&'static str> {
         let (score, name) = known.iter().map(likeness).max_by(|a, b| a.0.total_cmp(&b.0))?;
         (score > 0.8).then_some(name)
     })
-}
-
-pub fn is_punct(token: &TokenTree, character: char) -> bool {
-    matches!(token, TokenTree::Punct(punct) if punct.as_char() == character)
-}
-
-/// The tokens, without the invisible groups that `macro_rules` puts around a fragment.
-pub fn ungroup(tokens: TokenStream) -> Vec<TokenTree> {
-    let mut flat = Vec::new();
-    for token in tokens {
-        match token {
-            TokenTree::Group(group) if group.delimiter() == Delimiter::None => {
-                flat.extend(ungroup(group.stream()));
-            }
-            token => flat.push(token),
-        }
-    }
-    flat
 }

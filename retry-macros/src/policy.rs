@@ -1,7 +1,8 @@
 //! Reads and checks the options `max` to `statuses`, and expands `policy!`.
 
 use crate::errors::Errors;
-use crate::options::{self, Entry, is_punct, ungroup};
+use crate::options::{self, Entry};
+use crate::tokens::{is_punct, ungroup};
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
 use retry_rules::{Field, Jitter, Settings};
@@ -33,6 +34,12 @@ impl Written {
             }
         }
         written
+    }
+
+    /// The tokens of the option's value, if it was written as anything but `none`.
+    pub fn limit(&self, field: Field) -> Option<&TokenStream> {
+        let written = self.fields.iter().find(|(written, _)| *written == field);
+        written.filter(|_| self.settings.show(field) != "none").map(|(_, value)| value)
     }
 
     pub fn check_rules(&self, errors: &mut Errors) {

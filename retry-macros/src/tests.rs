@@ -7,10 +7,11 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 const OPTIONS: &str = "max base cap backoff jitter deadline timeout timeout_growth statuses idempotent key when until \
-    on_interrupt policy budget breaker name crate";
+    on_interrupt on_retry stop_on resumes policy budget breaker name crate";
 const OTHERS: &str = r##"= = , , ; : :: . .. ! ? & | < > - # 'a 0 4 503 1.5 1e999 5s 0xFF 99999999999999999999999 "" "1s" "5" "界" "{x}"
     "{{" b"x" 'c' r#"1s"# none full fixed true x r#type self Self move let mut fn impl async await post Method POST
-    Response error_for_status error_for_status_ref idempotency_key format transient after"##;
+    Response error_for_status error_for_status_ref idempotency_key format transient after with send execute status assert drop
+    const matches"##;
 
 fn soup(rng: &mut Xoshiro256PlusPlus, most: usize) -> TokenStream {
     let words: Vec<_> = OPTIONS.split_whitespace().chain(OTHERS.split_whitespace()).collect();
@@ -48,6 +49,7 @@ fn arbitrary_tokens_never_panic() {
             let expanded = crate::attribute::expand(options.clone(), &function);
             assert!(syn::parse2::<syn::File>(expanded).is_ok(), "{options}");
             assert!(!crate::policy::expand(quote!(runtime #options)).is_empty());
+            assert!(!crate::attribute::expand_block(quote!(runtime #options, || #body)).is_empty());
         }
         for item in [
             quote!(async fn f(&mut self, x: String) -> R { #body }),
@@ -55,6 +57,7 @@ fn arbitrary_tokens_never_panic() {
             body,
         ] {
             assert!(!crate::attribute::expand(quote!(idempotent = "any"), &item).is_empty());
+            assert!(!crate::attribute::expand_observed(first.clone(), &quote!(#item x)).is_empty());
         }
         let derived = crate::derive::expand(quote!(
             #[classify(#first)]

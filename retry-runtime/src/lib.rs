@@ -49,12 +49,13 @@ pub mod testing;
 #[path = "private/mod.rs"]
 pub mod __private;
 
-pub use ambient::current::{Attempt, attempt};
+pub use ambient::current::{Attempt, attempt, no_retry, progress};
 pub use ambient::judge::classify;
+pub use drivers::retrier::{Retrier, Retryable, Wait};
 pub use guards::{Breaker, Budget};
 #[cfg(feature = "reqwest")]
-pub use integrations::reqwest::{ResponseExt, client_builder};
-pub use observe::report::{Report, report};
+pub use integrations::{ResponseExt, reqwest_013::support::client_builder};
+pub use observe::report::{Report, report, report_blocking};
 pub use values::classify::Classify;
 pub use values::event::{BreakerState, Event, Next, Outcome, Stop};
 pub use values::failure::{Failure, Verdict};
@@ -65,13 +66,29 @@ pub use values::policy::{Backoff, Jitter, Policy, PolicyBuilder, PolicyError};
 #[doc = include_str!("../options.md")]
 pub use retry_macros::retry;
 
+/// Shows a helper's requests and responses to the attempt that calls it, without retrying it.
+///
+/// `#[retry]` sees only its own body. With this, a helper's statuses, rate limits and writes count
+/// as if they stood there. `#[observe(crate = path)]` names a renamed dependency.
+///
+/// ```
+/// #[retry_runtime::observe]
+/// async fn text(request: reqwest::RequestBuilder) -> anyhow::Result<String> {
+///     let response = request.send().await?;
+///     anyhow::ensure!(response.status().is_success(), "the server said no");
+///     Ok(response.text().await?)
+/// }
+/// ```
+pub use retry_macros::observe;
+
 /// Derives [`Classify`](trait@Classify) for an enum or a struct.
 ///
 /// | On | Mark | Verdict |
 /// |---|---|---|
 /// | a variant or a struct | `#[classify(transient)]`, `#[classify(permanent)]` | as marked |
-/// | a `Duration` or `Option<Duration>` field | `#[classify(after)]` | retry after that wait |
-/// | | none | that of the first field that has one, or else permanent |
+/// | a `Duration` or `Option<Duration>` field | `#[classify(after)]` | retry after that wait; `None` leaves it to the other fields |
+/// | any field | `#[classify(with = f)]` | the `bool`, `Verdict` or `Failure` that `f(&field)` gives |
+/// | | none | that of the first field or cause that has one, or else of the attempt's last response, or else permanent |
 /// | the type | `#[classify(crate = path)]` | names a renamed dependency |
 ///
 /// A generic field that decides, because it is the only one or the source, must implement

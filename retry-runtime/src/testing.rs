@@ -55,6 +55,41 @@ pub fn no_retries<F: IntoFuture>(future: F) -> impl Future<Output = F::Output> {
 /// # }
 /// ```
 pub fn seed_jitter<F: IntoFuture>(seed: u64, future: F) -> impl Future<Output = F::Output> {
-    let jitter = Arc::new(Mutex::new(SeedableRng::seed_from_u64(seed)));
-    scope::run(future, move |scope| scope.jitter = Some(Arc::clone(&jitter)), |output, _| output)
+    scope::run(future, seeded(seed), |output, _| output)
+}
+
+fn seeded(seed: u64) -> impl Fn(&mut scope::Scope) {
+    move |scope| scope.jitter = Some(Arc::new(Mutex::new(SeedableRng::seed_from_u64(seed))))
+}
+
+/// The same wrappers for blocking code.
+///
+/// ```
+/// use retry_runtime::testing::blocking::skip_waits;
+/// use retry_runtime::{report_blocking, retry};
+///
+/// #[retry(idempotent)]
+/// fn refused() -> std::io::Result<()> {
+///     Err(std::io::ErrorKind::ConnectionRefused.into())
+/// }
+///
+/// assert_eq!(report_blocking(|| skip_waits(refused)).1.attempts(), 5);
+/// ```
+pub mod blocking {
+    use super::{scope, seeded};
+
+    /// See [`skip_waits`](super::skip_waits).
+    pub fn skip_waits<R>(work: impl FnOnce() -> R) -> R {
+        scope::run_blocking(work, |scope| scope.skips_waits = true, |output, _| output)
+    }
+
+    /// See [`no_retries`](super::no_retries).
+    pub fn no_retries<R>(work: impl FnOnce() -> R) -> R {
+        scope::run_blocking(work, |scope| scope.forbids_retries = true, |output, _| output)
+    }
+
+    /// See [`seed_jitter`](super::seed_jitter).
+    pub fn seed_jitter<R>(seed: u64, work: impl FnOnce() -> R) -> R {
+        scope::run_blocking(work, seeded(seed), |output, _| output)
+    }
 }

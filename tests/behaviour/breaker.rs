@@ -80,10 +80,9 @@ async fn an_open_breaker_is_not_a_reqwest_timeout() {
     let (result, report) = report(write(&breaker, 1)).await;
     let error = result.unwrap_err();
     assert!(!error.is_timeout() && !error.is_connect() && !report.may_have_applied());
-    assert_eq!(
-        Interrupted::find(&error).unwrap().to_string(),
-        "the circuit breaker is open (0 attempts made)"
-    );
+    let text = Interrupted::find(&error).unwrap().to_string();
+    assert!(text.starts_with("the circuit breaker is open: see `breaker` of "), "{text}");
+    assert!(text.ends_with("::write (0 attempts made)"), "{text}");
 }
 
 #[tokio::test(start_paused = true)]

@@ -68,7 +68,7 @@ fn cases() -> Vec<(ApiError, Verdict)> {
         (ApiError::Disk(reset()), Permanent),
         (ApiError::Throttled { wait: secs(7) }, After(secs(7))),
         (ApiError::Limited(0, Some(secs(2))), After(secs(2))),
-        (ApiError::Limited(0, None), Transient),
+        (ApiError::Limited(0, None), Permanent),
         (ApiError::Read { path: String::new(), source: Some(reset()) }, Transient),
         (ApiError::Status(reqwest::StatusCode::BAD_GATEWAY), Transient),
         (ApiError::NotFound, Permanent),
@@ -116,10 +116,14 @@ fn io_errors_are_judged_by_kind() {
         NetworkUnreachable,
         NetworkDown,
         ErrorKind::Interrupted,
+        UnexpectedEof,
+        ErrorKind::NotConnected,
+        ErrorKind::WouldBlock,
+        ErrorKind::ResourceBusy,
     ] {
         assert_eq!(io::Error::new(kind, "text").classify(), Transient, "{kind}");
     }
-    for kind in [NotFound, PermissionDenied, InvalidData, UnexpectedEof, Other] {
+    for kind in [NotFound, PermissionDenied, InvalidData, Other] {
         assert_eq!(io::Error::from(kind).classify(), Permanent, "{kind}");
     }
 }
@@ -248,4 +252,34 @@ async fn an_error_of_the_users_own_can_state_any_fact() {
         );
         assert_eq!(report.events()[0].status, failure.status());
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_foreign_field_is_judged_by_its_causes_or_by_with() {
+    #[derive(Debug, thiserror::Error)]
+    #[error("code {0}")]
+    struct Foreign(u8, #[source] Option<io::Error>);
+    #[derive(Debug, thiserror::Error, Classify)]
+    #[error("failed")]
+    enum AppError {
+        Db(#[from] Foreign),
+        Boxed(Option<Box<Foreign>>),
+        Queue(io::Error, #[classify(with = |error| error.0 == 7)] Foreign),
+    }
+    let stop = async |make: fn() -> AppError| {
+        let failing = retry_runtime::retrying!(max = 1, idempotent, async || Err::<(), _>(make()));
+        report(failing).await.1.stop().unwrap()
+    };
+    assert_eq!(stop(|| Foreign(0, Some(reset())).into()).await, Stop::Attempts);
+    assert_eq!(
+        stop(|| AppError::Boxed(Some(Foreign(0, Some(reset())).into()))).await,
+        Stop::Attempts
+    );
+    assert_eq!(stop(|| Foreign(0, None).into()).await, Stop::Unclassified);
+    assert_eq!(stop(|| AppError::Boxed(None)).await, Stop::Permanent);
+    assert_eq!(
+        stop(|| AppError::Queue(ErrorKind::NotFound.into(), Foreign(7, None))).await,
+        Stop::Attempts
+    );
+    assert_eq!(stop(|| AppError::Queue(reset(), Foreign(8, None))).await, Stop::Permanent);
 }

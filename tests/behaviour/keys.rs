@@ -105,3 +105,17 @@ async fn an_argument_can_have_the_keys_name() {
     }
     assert_eq!(write("17".into()).await.unwrap(), "\"17\"");
 }
+
+#[test]
+fn parts_and_uuids_match_their_vectors() {
+    // From Python's hashlib and uuid, over the documented formats. Never change them.
+    let key = IdempotencyKey::new("order-17");
+    assert_eq!(
+        key.part("refund").as_str(),
+        "b8013f9af10a70396c6f4418da9a1415c2c904f4441d5612361ee8ccbd5e83a6"
+    );
+    assert_eq!(key.uuid().as_str(), "e9a9ccab-7aae-414d-9b5d-a67075bc46f4");
+    assert_eq!(key.part(2).uuid().as_str(), "46806adf-1b9e-4080-9b69-cc84506028e0");
+    let empty = IdempotencyKey::new("");
+    assert_eq!([empty.part("refund"), empty.uuid()], [empty.clone(), empty]);
+}

@@ -19,14 +19,15 @@ async fn the_default_deadline_cuts_a_hung_attempt() {
     let script = Script::new([Fail, Hang]);
     let (result, report) = report(under(Policy::DEFAULT, &script)).await;
     let error = interrupted(result);
-    assert_eq!((script.elapsed(), report.stop()), (secs(60), Some(Stop::Deadline)));
+    assert_eq!((script.elapsed(), report.stop()), (secs(300), Some(Stop::Deadline)));
     assert_eq!(
         (error.limit(), error.attempts(), error.last_failure()),
         (Limit::Deadline, 2, Some("connection reset"))
     );
     assert_eq!(
         error.to_string(),
-        "the deadline passed (2 attempts made); last failure: connection reset"
+        "the deadline passed: behaviour::support::under has `deadline = \"5m\"` (2 attempts made); \
+         last failure: connection reset"
     );
 }
 
@@ -69,7 +70,7 @@ async fn a_call_that_wakes_too_late_starts_no_attempt() {
     let script = Script::new([Fail]);
     let mut call = Box::pin(report(under(Policy::DEFAULT, &script)));
     assert!(call.as_mut().now_or_never().is_none());
-    advance(secs(60)).await;
+    advance(secs(300)).await;
     let (result, report) = call.await;
     assert_eq!(result.unwrap_err().kind(), io::ErrorKind::ConnectionReset);
     assert_eq!((script.runs(), report.attempts(), report.stop()), (1, 1, Some(Stop::Deadline)));
@@ -149,7 +150,7 @@ async fn the_first_conversion_that_applies_is_used() {
     assert!(matches!(cut!(All), All::Interrupted(_)));
     assert!(matches!(cut!(Two), Two::Http(_)));
     assert_eq!(cut!(One).0.kind(), io::ErrorKind::TimedOut);
-    assert_eq!(cut!(String), "the deadline passed (1 attempt made)");
+    assert!(cut!(String).ends_with("::hang has `deadline = \"1s\"` (1 attempt made)"));
     assert!(cut!(anyhow::Error).is::<Interrupted>());
     assert!(cut!(eyre::Report).is::<Interrupted>());
     assert!(cut!(Box<dyn std::error::Error>).is::<Interrupted>());
@@ -179,6 +180,7 @@ async fn a_hung_server_gives_a_reqwest_timeout() {
     let error = fetch(&flaky::client(), &url).await.unwrap_err();
     assert!(error.is_timeout() && !error.is_connect());
     assert_eq!((error.status(), error.url()), (None, None));
+    assert_eq!(error.to_string(), "request or response body error");
     assert_eq!(Interrupted::find(&error).map(Interrupted::attempts), Some(2));
 }
 
@@ -189,7 +191,7 @@ fn the_client_builder_has_a_read_timeout_that_can_be_changed() {
     };
     let default = describe(flaky::client_builder());
     assert!(
-        default.contains("connect_timeout: 3s") && default.contains("read_timeout: 10s"),
+        default.contains("connect_timeout: 3s") && default.contains("read_timeout: 120s"),
         "{default}"
     );
     let changed = describe(flaky::client_builder().connect_timeout(secs(1)).read_timeout(secs(2)));
@@ -203,4 +205,39 @@ fn the_client_builder_has_a_read_timeout_that_can_be_changed() {
 async fn the_deadline_is_the_reason_even_on_the_last_attempt() {
     let (_, report) = report(under(policy!(max = 0), &Script::new([Hang]))).await;
     assert_eq!(report.stop(), Some(Stop::Deadline));
+}
+
+#[tokio::test(start_paused = true)]
+async fn defaults_leave_slow_healthy_work_alone() {
+    let script = Script::new([SucceedAfter(secs(299))]);
+    assert!(under(Policy::DEFAULT, &script).await.is_ok());
+    assert_eq!(script.runs(), 1);
+}
+
+#[tokio::test]
+async fn the_client_waits_for_an_answer_that_takes_90_seconds() {
+    let server = Server::start().await;
+    let url = server.script("/", [Step::ok("slow").after(secs(90))]);
+    let pass_time = async {
+        while server.hits("/") == 0 {
+            sleep(ms(1)).await;
+        }
+        tokio::time::pause();
+        advance(secs(90)).await;
+        tokio::time::resume();
+    };
+    let http = flaky::client();
+    let (text, ()) = tokio::join!(crate::support::get(&http, &url), pass_time);
+    assert_eq!((&*text.unwrap(), server.hits("/")), ("slow", 1));
+}
+
+#[test]
+#[should_panic = "enable_time"]
+fn a_runtime_without_timers_is_told_what_to_enable() {
+    #[retry(idempotent)]
+    async fn yields() -> io::Result<()> {
+        tokio::task::yield_now().await;
+        Ok(())
+    }
+    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(yields()).unwrap();
 }

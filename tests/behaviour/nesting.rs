@@ -185,3 +185,20 @@ async fn no_enclosing_call_repeats_a_write_whose_key_would_change() {
         );
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_local_task_does_not_see_the_attempt_that_polls_it() {
+    let script = std::rc::Rc::new(Script::new([Fail, Fail, Succeed]));
+    let tasks = tokio::task::LocalSet::new();
+    let task = tasks.spawn_local(async move {
+        assert_eq!(attempt(), None);
+        under(STEADY, &script).await
+    });
+    let drive = async || {
+        tasks.run_until(sleep(secs(2))).await;
+        Ok(())
+    };
+    let (_, report) = report(around(policy!(timeout = "2500ms"), drive)).await;
+    assert_eq!(report.attempts(), 1);
+    assert!(tasks.run_until(task).await.unwrap().is_ok());
+}

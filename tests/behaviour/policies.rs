@@ -45,7 +45,7 @@ fn a_derived_policy_changes_only_what_it_names() {
     assert_eq!(SAMPLE.to_builder().timeout(secs(30)).max(20).build(), Ok(DERIVED));
     assert_eq!(DERIVED.timeout(), Some(secs(30)));
     assert_ne!(DERIVED, SAMPLE);
-    assert_eq!(policy!(deadline = "60s"), toml::from_str("").unwrap());
+    assert_eq!(policy!(deadline = "5m"), toml::from_str("").unwrap());
     assert_eq!(policy!(), Policy::default());
 }
 
@@ -75,7 +75,11 @@ fn a_saved_policy_loads_back_equal() {
         timeout_growth = 1.1,
         statuses = []
     );
-    for policy in crate::properties::policies(300).chain([extreme, Policy::DEFAULT]) {
+    for policy in crate::properties::policies(300).chain([
+        extreme,
+        Policy::DEFAULT,
+        policy!(max = unlimited, deadline = none, backoff = none),
+    ]) {
         assert_eq!(toml::from_str::<Policy>(&toml::to_string(&policy).unwrap()).unwrap(), policy);
         assert_eq!(
             serde_json::from_str::<Policy>(&serde_json::to_string(&policy).unwrap()).unwrap(),
@@ -136,44 +140,50 @@ fn a_bad_file_names_its_field() {
 #[test]
 fn each_rule_has_its_boundary() {
     let cases = [
+        ("max=unlimited deadline=none", "max=Unlimited", "`max = unlimited` would still end"),
+        (
+            "backoff=none deadline=1ms",
+            "backoff=none jitter=decorrelated",
+            "`jitter = decorrelated` makes",
+        ),
         ("max=1 base=30s", "max=1 base=30001ms", "`base` is above `cap`"),
         ("jitter=30s", "jitter=30001ms", "`jitter` is above `cap`"),
-        ("timeout=60s", "timeout=60001ms", "`timeout` is above `deadline`"),
+        ("timeout=300s", "timeout=300001ms", "`timeout` is above `deadline`"),
         ("timeout_growth=1", "timeout_growth=1.01", "`timeout_growth` has no timeout"),
         ("deadline=501ms", "deadline=500ms", "`deadline` ends before"),
         ("max=0 deadline=1ms", "max=1 deadline=1ms", "`deadline` ends before"),
         ("jitter=full deadline=1ms", "jitter=none deadline=1s", "`deadline` ends before"),
-        ("max=7", "max=8", "the waits for `max` retries"),
-        ("max=8 deadline=60s", "max=8 jitter=full", "the waits for `max` retries"),
+        ("max=23", "max=24", "the waits for `max` retries"),
+        ("max=24 deadline=5m", "max=24 jitter=full", "the waits for `max` retries"),
         (
-            "base=3999ms cap=40s jitter=none",
-            "base=4s cap=40s jitter=none",
+            "base=19999ms cap=200s jitter=none",
+            "base=20s cap=200s jitter=none",
             "the waits for `max` retries",
         ),
-        ("max=5 jitter=none", "max=6 jitter=none", "the waits for `max` retries"),
+        ("max=13 jitter=none", "max=14 jitter=none", "the waits for `max` retries"),
         (
             "max=9 cap=9s jitter=decorrelated",
-            "max=20 cap=9s jitter=decorrelated",
+            "max=99 cap=9s jitter=decorrelated",
             "the waits for `max` retries",
         ),
         (
-            "max=10 backoff=linear jitter=none",
-            "max=11 backoff=linear jitter=none",
+            "max=23 backoff=linear jitter=none",
+            "max=24 backoff=linear jitter=none",
             "the waits for `max` retries",
         ),
         (
-            "max=20 cap=3s backoff=linear jitter=none",
-            "max=21 cap=3s backoff=linear jitter=none",
+            "max=100 cap=3s backoff=linear jitter=none",
+            "max=101 cap=3s backoff=linear jitter=none",
             "the waits for `max` retries",
         ),
         (
-            "max=29 base=2s backoff=fixed jitter=none",
-            "max=30 base=2s backoff=fixed jitter=none",
+            "max=149 base=2s backoff=fixed jitter=none",
+            "max=150 base=2s backoff=fixed jitter=none",
             "the waits for `max` retries",
         ),
         (
-            "max=9 base=2s cap=7s jitter=none",
-            "max=10 base=2s cap=7s jitter=none",
+            "max=43 base=2s cap=7s jitter=none",
+            "max=44 base=2s cap=7s jitter=none",
             "the waits for `max` retries",
         ),
     ];

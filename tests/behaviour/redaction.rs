@@ -29,22 +29,27 @@ async fn urls_lose_their_secrets_and_nothing_else() {
     let cases = [
         (
             "for url (https://ada:pw@api.test:8443/v1/users?token=s#s): x",
-            "for url (https://api.test:8443/v1/users): x",
+            "for url (https://api.test:8443): x",
         ),
-        ("https://api.test/@scope/a@b#s", "https://api.test/@scope/a@b"),
+        ("https://api.test/@scope/a@b#s", "https://api.test"),
         ("https://api.test?s", "https://api.test"),
-        ("https://s@[::1]:80/a@b", "https://[::1]:80/a@b"),
-        ("postgres://ada:p/s?s@db/main", "postgres://db/main"),
-        ("postgres://ada:p@ss@db/main", "postgres://db/main"),
-        ("a://s@x/1,b://s@y/2?s", "a://x/1,b://y/2"),
-        ("https://a.test/?next=https://s@b.test/s", "https://a.test/"),
+        ("https://s@[::1]:80/a@b", "https://…"),
         (
-            r#"{"url":"https:\/\/ada:s@api.test:80\/a@b?s=1"}"#,
-            r#"{"url":"https:\/\/api.test:80\/a@b"}"#,
+            "(https://[::1]:80/s) [http://[::1]] http://[::1]/s",
+            "(https://[::1]:80) [http://[::1]] http://[::1]",
         ),
+        ("https://hooks.test/T0/SECRET.", "https://hooks.test."),
+        ("postgres://ada:12/s@db/main failed", "postgres://… failed"),
+        ("postgres://ada:my s@db:5432/main failed", "postgres://db:5432 failed"),
+        ("postgres://ada:s@s s@db failed", "postgres://db failed"),
+        ("postgres://ada:p/s?s@db/main", "postgres://db"),
+        ("postgres://ada:p@ss@db/main", "postgres://db"),
+        ("a://s@x/1,b://s@y/2?s", "a://x"),
+        ("https://a.test/?next=https://s@b.test/s", "https://a.test"),
+        (r#"{"url":"https:\/\/ada:s@api.test:80\/a?s=1"}"#, r#"{"url":"https:\/\/api.test:80"}"#),
         ("GET /v1/users?s failed", "GET /v1/users failed"),
         ("GET users?token=s failed", "GET users failed"),
-        ("https://api.test/?q=two words&token=s", "https://api.test/ words"),
+        ("https://api.test/?q=two words&token=s", "https://api.test words"),
         ("why? issue #17 & x=1, R&D/ops", "why? issue #17 & x=1, R&D/ops"),
         (
             "line\r\nERROR forged\u{1b}[0m\u{2028}\u{202e}",
@@ -54,7 +59,7 @@ async fn urls_lose_their_secrets_and_nothing_else() {
     for (text, expected) in cases {
         assert_eq!(redacted(text, "unused").await, expected);
     }
-    let url: reqwest::Url = "https://SECRET:SECRET@api.test/a?SECRET#SECRET".parse().unwrap();
+    let url: reqwest::Url = "https://SECRET:SECRET@api.test/SECRET?SECRET#SECRET".parse().unwrap();
     let text = redacted(&format!("{url:?}"), "unused").await;
     assert!(text.contains("api.test") && !text.contains("SECRET"), "{text}");
 }
@@ -112,9 +117,9 @@ async fn long_text_is_cut_at_one_kib() {
     }
     assert_eq!(redacted(&"x".repeat(2000), "unused").await.len(), 1024);
     let long_query = format!("https://api.test/?{} at https://api.test", "q".repeat(8000));
-    assert_eq!(redacted(&long_query, "unused").await, "https://api.test/ at https://api.test");
+    assert_eq!(redacted(&long_query, "unused").await, "https://api.test at https://api.test");
     let cut_later = format!("https://api.test then https://api.test/?{}", "q".repeat(20_000));
-    assert_eq!(redacted(&cut_later, "unused").await, "https://api.test then https://api.test/…");
+    assert_eq!(redacted(&cut_later, "unused").await, "https://api.test then https://api.test…");
     let fitting = "x".repeat(1024 - ": connection reset".len());
     assert_eq!(redacted(&fitting, "unused").await, fitting);
 }
@@ -128,13 +133,13 @@ async fn a_real_request_leaks_nothing() {
         sent.and_then(reqwest::Response::error_for_status).with_context(|| format!("calling {url}"))
     }
     let server = Server::start().await;
-    let forged = Step::raw("HTTP/1.1 503 \tSECRET-key\r\nContent-Length: 0\r\n\r\n");
-    let url = server.script("/pay", [Step::reset(), forged]).replace("//", "//SECRET:SECRET@")
+    let forged = Step::raw("HTTP/1.1 503 \tSECRET reason\r\nContent-Length: 0\r\n\r\n");
+    let url = server.script("/SECRET", [Step::reset(), forged]).replace("//", "//SECRET:SECRET@")
         + "?token=SECRET#SECRET";
     let (_, logs) = logged(quickly(call(&url, "SECRET-key"))).await;
     assert_eq!(logs.len(), 2);
     for event in logs.iter().map(ToString::to_string) {
-        assert!(event.contains("/pay") && !event.contains("SECRET"), "{event}");
+        assert!(event.contains("127.0.0.1") && !event.contains("SECRET"), "{event}");
     }
 }
 
@@ -154,4 +159,54 @@ async fn an_error_without_display_shows_no_fields() {
     }
     assert_eq!(report(debug()).await.1.events()[0].error.as_deref(), Some("BadPassword"));
     assert!(report(opaque()).await.1.events()[0].error.as_ref().unwrap().ends_with("::Opaque"));
+}
+
+#[tokio::test]
+async fn no_text_of_a_response_is_logged() {
+    #[derive(Debug, serde::Deserialize)]
+    #[serde(deny_unknown_fields)]
+    #[expect(dead_code)]
+    struct Quota {
+        limit: u32,
+        plan: Option<Plan>,
+        #[serde(default, deserialize_with = "quoting")]
+        note: (),
+    }
+    #[derive(Debug, serde::Deserialize)]
+    enum Plan {
+        Free,
+    }
+    fn quoting<'de, D: serde::Deserializer<'de>>(input: D) -> Result<(), D::Error> {
+        Err(serde::de::Error::custom(<String as serde::Deserialize>::deserialize(input)?))
+    }
+    #[retry(max = 0, idempotent)]
+    async fn read(url: &str, is_by_hand: bool) -> anyhow::Result<Quota> {
+        let response = flaky::client().get(url).send().await?;
+        if is_by_hand {
+            Ok(serde_json::from_str(&response.text().await?)?)
+        } else {
+            response.json().await.context("reading")
+        }
+    }
+    let server = Server::start().await;
+    let long = format!(r#"{{"limit": "{}"}}"#, "SECRET".repeat(9000));
+    let cases = [
+        (r#"{"limit": "SECRET, expected SECRET"}"#, "expected u32 at line 1"),
+        (r#"{"limit": -7357}"#, "expected u32"),
+        (r#"{"plan": "SECRET"}"#, "expected `Free`"),
+        (r#"{"SECRET": 1}"#, "unknown field"),
+        (r#"{"note": "SECRET"}"#, "invalid data at line 1"),
+        (&long, "invalid type"),
+        ("{}", "missing field `limit`"),
+    ];
+    for (body, kept) in cases {
+        for is_by_hand in [false, true] {
+            let (_, report) = report(read(&server.script("/", [Step::ok(body)]), is_by_hand)).await;
+            let text = report.events()[0].error.as_ref().unwrap();
+            assert!(
+                text.contains(kept) && !text.contains("SECRET") && !text.contains("-7357"),
+                "{text}"
+            );
+        }
+    }
 }

@@ -20,7 +20,13 @@ async fn the_last_response_comes_back_readable() {
     assert_eq!(result.unwrap().text().await.unwrap(), "last");
     assert_eq!((report.attempts(), report.retry_after()), (3, Some(secs(3))));
     let event = &report.events()[0];
-    assert_eq!(event.error, Some(format!("HTTP status 503 Service Unavailable for url ({url})")));
+    assert_eq!(
+        event.error,
+        Some(format!(
+            "HTTP status 503 from {}",
+            url.trim_start_matches("http://").trim_end_matches('/')
+        ))
+    );
     assert_eq!(event.status, Some(503));
 }
 
@@ -106,4 +112,52 @@ async fn an_upload_that_is_cut_arrives_whole() {
             |request: &flaky::Request| String::from_utf8_lossy(&request.body).contains(&content);
         assert_eq!(server.requests(path).iter().map(is_whole).collect::<Vec<_>>(), [false, true]);
     }
+}
+
+#[tokio::test]
+async fn a_returned_response_can_be_vetoed() {
+    #[retry(statuses = [], idempotent)]
+    async fn never(url: &str) -> reqwest::Result<Response> {
+        client().get(url).send().await
+    }
+    #[retry(idempotent)]
+    async fn unless_out_of_credit(url: &str) -> reqwest::Result<Response> {
+        let response = client().get(url).send().await?;
+        if response.headers().contains_key("x-no-credit") {
+            retry_runtime::no_retry();
+        }
+        Ok(response)
+    }
+    let server = Server::start().await;
+    for status in [429, 403] {
+        let url = server.script(
+            "/",
+            [Step::status(status).header("Retry-After", "1").header("x-no-credit", "1")],
+        );
+        assert_eq!(quickly(never(&url)).await.1.attempts(), 1);
+        assert_eq!(quickly(unless_out_of_credit(&url)).await.1.attempts(), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_keyed_form_has_the_same_bytes_in_every_attempt() {
+    #[retry(key = key)]
+    async fn upload(url: &str, key: &str) -> reqwest::Result<Response> {
+        let form = multipart::Form::new()
+            .text("name", "Ada")
+            .part("file", multipart::Part::bytes(vec![7; 9]));
+        client().post(url).header("Idempotency-Key", idempotency_key).multipart(form).send().await
+    }
+    let server = Server::start().await;
+    let url = server.script("/", [Step::status(503), Step::ok("")]);
+    quickly(upload(&url, "first")).await.0.unwrap();
+    upload(&url, "second").await.unwrap();
+    let sent: Vec<_> = server
+        .requests("/")
+        .into_iter()
+        .map(|request| (request.header("Content-Type").unwrap().to_owned(), request.body))
+        .collect();
+    assert!(sent[0] == sent[1] && sent[1].0 != sent[2].0);
+    let boundary = sent[0].0.split_once("boundary=").unwrap().1;
+    assert_eq!(String::from_utf8_lossy(&sent[0].1).matches(boundary).count(), 3);
 }

@@ -5,7 +5,7 @@ use flaky::{Server, Step, client};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use reqwest::{Client, Response};
-use retry_runtime::{Classify, ResponseExt, Stop, attempt, report, retry};
+use retry_runtime::{Classify, ResponseExt, Stop, report, retry};
 use std::time::Duration;
 
 fn throttled(seconds: &str) -> Step {
@@ -81,7 +81,7 @@ async fn a_wait_that_is_too_long_ends_the_call_at_once() {
     let (server, http) = (Server::start().await, client());
     let url = |value| server.script("/", [throttled(value), Step::ok("")]);
     let endless = "9".repeat(400);
-    for value in ["60", "18446744073709551616", &endless] {
+    for value in ["300", "18446744073709551616", &endless] {
         let (result, report) = report(get(&http, &url(value))).await;
         assert_eq!(result.unwrap_err().status().unwrap(), 429);
         assert_eq!((report.attempts(), report.stop()), (1, Some(Stop::RetryAfter)));
@@ -92,7 +92,7 @@ async fn a_wait_that_is_too_long_ends_the_call_at_once() {
 
 #[tokio::test(start_paused = true)]
 async fn the_added_tenth_is_spread_and_leaves_room_for_the_attempt() {
-    #[retry(max = 1, when = |_| retry_runtime::Verdict::After(wait), idempotent)]
+    #[retry(max = 1, deadline = "60s", when = |_| retry_runtime::Verdict::After(wait), idempotent)]
     async fn asks(wait: Duration) -> std::io::Result<()> {
         Err(reset())
     }
@@ -177,10 +177,9 @@ fn unchecked(response: Response) -> reqwest::Result<Response> {
 
 #[tokio::test]
 async fn a_hint_never_carries_over() {
-    let to_the_next_attempt = hints_of!(["/": [throttled("5"), Step::status(429)]], () -> reqwest::Error, |send| {
-        let response = send("/").await;
-        if attempt().unwrap().number == 1 { response.error_for_status() } else { Response::error_for_status_ref(&response).map(|_| unreachable!()) }
-    });
+    let steps = || [throttled("5"), Step::status(429)];
+    let to_the_next_attempt =
+        hints_of!(["/": steps()], () -> reqwest::Error, |send| send("/").await.error_for_status());
     assert_eq!(to_the_next_attempt, [Some(secs(5)), None]);
 
     macro_rules! unseen {
@@ -277,7 +276,7 @@ async fn no_value_panics_or_spins() {
             report.attempts() <= 5 && report.waits().iter().all(|wait| !wait.is_zero()),
             "{header:?}"
         );
-        assert!(report.waits().iter().sum::<Duration>() < secs(60), "{header:?}");
+        assert!(report.waits().iter().sum::<Duration>() < secs(300), "{header:?}");
     }
 }
 
@@ -288,7 +287,11 @@ async fn a_body_that_handles_many_failures_remembers_the_recent_ones() {
         let reply = |index: usize| {
             let status = if index == returned { 429 } else { 404 };
             Response::from(
-                http::Response::builder().status(status).header("Retry-After", index).body("").unwrap(),
+                http::Response::builder()
+                    .status(status)
+                    .header("Retry-After", index)
+                    .body("")
+                    .unwrap(),
             )
         };
         (0..3000).map(|index| reply(index).error_for_status()).collect::<Vec<_>>().remove(returned)

@@ -43,7 +43,7 @@ async fn every_status_has_its_verdict() {
     for status in 400..600 {
         let url = || server.script("/", [Step::status(status), Step::ok("")]);
         let is_retried = matches!(status, 408 | 429 | 500..)
-            && ![501, 505, 506, 508, 510, 511].contains(&status);
+            && ![501, 505, 506, 508, 510, 511, 525, 526].contains(&status);
         let attempts = 1 + usize::from(is_retried);
         assert_eq!(quickly(get(&http, &url())).await.1.attempts(), attempts, "{status}");
         assert_eq!(quickly(response(&http, &url())).await.1.attempts(), attempts, "{status}");
@@ -114,7 +114,7 @@ async fn a_conflict_is_retried_when_the_enclosing_call_repeats_the_write() {
 async fn a_response_has_a_verdict_outside_any_call() {
     let (server, http) = (Server::start().await, client());
     for (status, verdict) in
-        [(503, Verdict::After(ms(2000))), (403, Verdict::Permanent), (200, Verdict::Permanent)]
+        [(503, Verdict::After(ms(2000))), (404, Verdict::Permanent), (200, Verdict::Permanent)]
     {
         let url = server.script("/", [Step::status(status).header("Retry-After", "2")]);
         assert_eq!(http.get(&url).send().await.unwrap().classify(), verdict);

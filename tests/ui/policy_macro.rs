@@ -1,6 +1,6 @@
 use retry_runtime::{Policy, policy};
 
-const API: Policy = policy!(timeout = "2m", idempotent);
+const API: Policy = policy!(timeout = "6m", idempotent);
 
 fn main() {
     let _ = API;

@@ -1,6 +1,6 @@
 use retry_runtime::retry;
 
-#[retry(max = 10, idempotent)]
+#[retry(max = 30, idempotent)]
 async fn call() -> std::io::Result<()> {
     Ok(())
 }

@@ -1,6 +1,6 @@
 use retry_runtime::retry;
 
-#[retry(timeout = "2m", idempotent)]
+#[retry(timeout = "6m", idempotent)]
 async fn call() -> std::io::Result<()> {
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Which combinations of options are possible.
 
-use crate::settings::{Backoff, DEFAULT_DEADLINE, Field, Jitter, Nanos, Settings};
+use crate::settings::{Backoff, DEFAULT_DEADLINE, Field, Jitter, Nanos, Settings, UNLIMITED};
 
 /// A rule that spans several options.
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ const fn broken_if(
 
 impl Settings {
     /// Each rule that these settings break. A rule keeps quiet if an earlier one explains it.
-    pub const fn broken_rules(&self) -> [Option<Rule>; 6] {
+    pub const fn broken_rules(&self) -> [Option<Rule>; 8] {
         let waits_are_valid = self.base <= self.cap;
         [
             broken_if(
@@ -57,16 +57,29 @@ impl Settings {
             broken_if(
                 waits_are_valid
                     && !self.deadline_is_stated
+                    && self.max != UNLIMITED
                     && self.lucky_total_wait() >= DEFAULT_DEADLINE as u128,
                 &[Field::Max, Field::Base, Field::Cap, Field::Backoff],
-                "the waits for `max` retries don't fit the default deadline of 60s; state the one \
-                 you mean, such as `deadline = \"10m\"`, `deadline = \"60s\"` or `deadline = none`",
+                "the waits for `max` retries don't fit the default deadline of 5m; state the one \
+                 you mean, such as `deadline = \"1h\"`, `deadline = \"5m\"` or `deadline = none`",
+            ),
+            broken_if(
+                self.max == UNLIMITED && !self.deadline_is_stated,
+                &[Field::Max],
+                "`max = unlimited` would still end at the default deadline of 5m; state the one you \
+                 mean, such as `deadline = \"1h\"` or `deadline = none`",
+            ),
+            broken_if(
+                matches!((self.backoff, self.jitter), (Backoff::None, Jitter::Decorrelated)),
+                &[Field::Jitter, Field::Backoff],
+                "`jitter = decorrelated` makes waits of its own, but `backoff = none` asks for none; keep one",
             ),
         ]
     }
 
     const fn shortest_first_wait(&self) -> Nanos {
         match self.jitter {
+            _ if matches!(self.backoff, Backoff::None) => 0,
             Jitter::Equal => self.base / 2,
             Jitter::Full => 0,
             Jitter::Decorrelated | Jitter::None | Jitter::Added(_) => self.base,
@@ -87,13 +100,14 @@ impl Settings {
         let below_cap = match self.backoff {
             Backoff::Exponential => (cap / base).ilog2() as u128 + 1,
             Backoff::Linear => cap / base,
-            Backoff::Fixed => max,
+            Backoff::Fixed | Backoff::None => max,
         };
         let growing = if below_cap < max { below_cap } else { max };
         let factors = match self.backoff {
             Backoff::Exponential => (1 << growing) - 1,
             Backoff::Linear => growing * (growing + 1) / 2,
             Backoff::Fixed => growing,
+            Backoff::None => 0,
         };
         base * factors + cap * (max - growing)
     }

@@ -10,6 +10,12 @@
     reason = "internal"
 )]
 
+// Reading the clock would panic there. This crate is built first, so this stays the only error.
+#[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
+compile_error!(
+    "retry-runtime does not work on wasm32 yet; leave it out of this target's dependencies"
+);
+
 mod combinations;
 mod schedule;
 mod settings;
@@ -17,5 +23,5 @@ mod text;
 
 pub use combinations::Rule;
 pub use schedule::{NEVER, nanos};
-pub use settings::{Backoff, Field, Jitter, Nanos, SECOND, Settings, Statuses};
+pub use settings::{Backoff, Field, Jitter, Nanos, SECOND, Settings, Statuses, UNLIMITED};
 pub use text::{synonym, unknown_option};

@@ -21,6 +21,7 @@ impl Settings {
             Backoff::Exponential => 2u64.saturating_pow(retry - 1),
             Backoff::Linear => retry.into(),
             Backoff::Fixed => 1,
+            Backoff::None => 0,
         };
         let plain = self.base.saturating_mul(factor).min(self.cap);
         match self.jitter {

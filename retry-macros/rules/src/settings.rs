@@ -10,7 +10,9 @@ pub const SECOND: Nanos = 1_000_000_000;
 /// The longest duration that a policy takes: 100 years. Sums of a few such still fit `Nanos`.
 pub const LONGEST: Nanos = 36_525 * 86_400 * SECOND;
 /// The deadline of a policy that states none.
-pub const DEFAULT_DEADLINE: Nanos = 60 * SECOND;
+pub const DEFAULT_DEADLINE: Nanos = 5 * 60 * SECOND;
+/// The `max` that stands for no limit.
+pub const UNLIMITED: u32 = u32::MAX;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -21,6 +23,8 @@ pub enum Backoff {
     Linear,
     /// Always `base`.
     Fixed,
+    /// No wait.
+    None,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,7 +54,7 @@ impl Statuses {
         let mut set = Self::NONE;
         let mut status = 400;
         while status < 600 {
-            if matches!(status, 408 | 429 | 500 | 502..=504 | 507 | 509 | 512..) {
+            if matches!(status, 408 | 429 | 500 | 502..=504 | 507 | 509 | 512..525 | 527..) {
                 set = set.with(status);
             }
             status += 1;

@@ -1,11 +1,15 @@
 //! A policy's values as text: reading what people write, and writing it back.
 
 use crate::Rule;
-use crate::settings::{Backoff, Field, Jitter, LONGEST, Nanos, Settings, Statuses};
+use crate::settings::{Backoff, Field, Jitter, LONGEST, Nanos, Settings, Statuses, UNLIMITED};
 use std::time::Duration;
 
-const BACKOFFS: [(&str, Backoff); 3] =
-    [("exponential", Backoff::Exponential), ("linear", Backoff::Linear), ("fixed", Backoff::Fixed)];
+const BACKOFFS: [(&str, Backoff); 4] = [
+    ("exponential", Backoff::Exponential),
+    ("linear", Backoff::Linear),
+    ("fixed", Backoff::Fixed),
+    ("none", Backoff::None),
+];
 
 const JITTERS: [(&str, Jitter); 4] = [
     ("equal", Jitter::Equal),
@@ -33,7 +37,7 @@ impl Settings {
             Field::Cap => self.cap = read_positive(text)?,
             Field::Backoff => {
                 self.backoff = named(&BACKOFFS, text).ok_or_else(|| {
-                    format!("must be `exponential`, `linear` or `fixed`, not {text:?}")
+                    format!("must be `exponential`, `linear`, `fixed` or `none`, not {text:?}")
                 })?;
             }
             Field::Jitter => self.jitter = read_jitter(text)?,
@@ -58,6 +62,7 @@ impl Settings {
         let span = |nanos| humantime::format_duration(Duration::from_nanos(nanos)).to_string();
         let limit = |limit: Option<Nanos>| limit.map_or_else(|| "none".to_owned(), span);
         match field {
+            Field::Max if self.max == UNLIMITED => "unlimited".to_owned(),
             Field::Max => self.max.to_string(),
             Field::Base => span(self.base),
             Field::Cap => span(self.cap),
@@ -144,10 +149,12 @@ fn name_of<T: PartialEq>(names: &[(&str, T)], value: &T) -> String {
 }
 
 fn read_max(text: &str) -> Result<u32, String> {
-    // One less than the type holds, so that the last attempt has a number.
-    const MOST: u32 = u32::MAX - 1;
+    const MOST: u32 = UNLIMITED - 1;
+    if text.eq_ignore_ascii_case("unlimited") {
+        return Ok(UNLIMITED);
+    }
     text.parse().ok().filter(|&max| max <= MOST).ok_or_else(|| {
-        format!("must be a whole number of retries from 0 to {MOST}, such as 4, not {text:?}")
+        format!("must be a whole number of retries from 0 to {MOST}, such as 4, or `unlimited`, not {text:?}")
     })
 }
 
@@ -176,7 +183,7 @@ fn read_limit(text: &str) -> Result<Option<Nanos>, String> {
 
 fn read_positive(text: &str) -> Result<Nanos, String> {
     match read_duration(text)? {
-        0 => Err("of zero would retry without a pause; write a wait such as \"10ms\"".to_owned()),
+        0 => Err("of zero would retry without a pause; write a wait such as \"10ms\", or `backoff = none`".to_owned()),
         nanos => Ok(nanos),
     }
 }

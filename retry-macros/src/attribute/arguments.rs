@@ -3,9 +3,12 @@
 //! A macro sees no types, so `__private::Argument` picks between a `Clone` type and any other.
 
 use super::body::{KEY, Mentions, Usage};
+use super::captures::{self, Checks};
+use super::config::{Claim, Config};
 use super::edits::SELF_ALIAS;
-use super::function::Function;
+use super::function::{Form, Function};
 use super::kinds::{Kind, kind_of, name_and_kind};
+use crate::tokens::words;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -29,20 +32,25 @@ struct Planner<'a> {
     arguments: Arguments,
     mentions: &'a Mentions,
     private: &'a TokenStream,
-    has_key: bool,
+    config: &'a Config,
     /// Names that a later binding has taken.
     shadowed: Vec<Ident>,
 }
 
 impl Arguments {
     /// Plans the statements, and adds or removes `mut` on bindings as they require.
-    pub fn plan(function: &mut Function, has_key: bool, private: &TokenStream) -> Self {
+    pub fn plan(function: &mut Function, config: &Config, private: &TokenStream) -> Self {
+        if function.form != Form::Item {
+            let Checks { in_attempt, after_attempt } =
+                captures::check(&function.block, &config.resumes, private);
+            return Self { in_attempt, after_attempt, ..Self::default() };
+        }
         let Function { signature, wrapper, body, .. } = function;
         let mut planner = Planner {
             arguments: Self::default(),
             mentions: &body.mentions,
             private,
-            has_key,
+            config,
             shadowed: Vec::new(),
         };
         let generics = &signature.generics;
@@ -62,7 +70,7 @@ impl Arguments {
         for (input, &(_, kind)) in signature.inputs.iter_mut().zip(&kinds) {
             match input {
                 FnArg::Typed(typed) => {
-                    planner.pattern(&mut typed.pat, kind, &typed.attrs, kind == Kind::Owned);
+                    planner.pattern(&mut typed.pat, kind, &typed.attrs, kind.is_owned());
                 }
                 FnArg::Receiver(receiver) => {
                     let name = Ident::new("self", receiver.self_token.span);
@@ -113,11 +121,13 @@ impl Planner<'_> {
         cfg: &TokenStream,
     ) {
         let text = name.unraw().to_string();
-        if kind != Kind::Copy || mutability.is_some() {
+        if !matches!(kind, Kind::Copy | Kind::Lent) || mutability.is_some() {
             self.arguments.exclusive.push(text.clone());
         }
         let Some(usage) = self.mentions.usage(&text) else { return };
-        if self.shadowed.contains(name) || (self.has_key && text == KEY) {
+        if self.shadowed.contains(name)
+            || (matches!(self.config.claim, Claim::Key(..)) && text == KEY)
+        {
             return;
         }
         if cfg.is_empty() {
@@ -125,6 +135,17 @@ impl Planner<'_> {
         }
         let span = Span::mixed_site().located_at(name.span());
         let binding = Binding { name, usage, cfg, span };
+        let is_resumed = self
+            .config
+            .resumes
+            .iter()
+            .any(|resumed| resumed == name || (resumed == "self" && name == SELF_ALIAS));
+        if !is_resumed {
+            self.refuse_stream(&binding, kind);
+        }
+        // The future of `stop_on` may borrow it for the whole call.
+        let is_watched =
+            self.config.stop_on.as_ref().is_some_and(|signal| words(signal.clone()).contains(name));
         match kind {
             Kind::Mutable | Kind::PinnedMutable | Kind::OptionalMutable => {
                 self.reborrow(&binding, mutability, kind);
@@ -140,9 +161,37 @@ impl Planner<'_> {
                     .in_attempt
                     .extend(quote_spanned!(span=> #cfg let #lent = &mut #name;));
             }
+            _ if is_resumed || is_watched => {}
             _ if mutability.is_some() && name != "self" => self.copy(&binding, mutability.take()),
-            Kind::Copy => {}
-            Kind::Borrowing | Kind::Owned => self.restore(&binding, mutability, kind),
+            Kind::Copy | Kind::Lent => {}
+            Kind::Borrowing | Kind::Owned | Kind::OptionalOwned => {
+                self.restore(&binding, mutability, kind)
+            }
+        }
+    }
+
+    /// A reader or a writer that is not copied for each attempt keeps its position.
+    fn refuse_stream(&mut self, binding: &Binding<'_>, kind: Kind) {
+        let (&Binding { name, cfg, span, .. }, private) = (binding, self.private);
+        let probe = match kind {
+            Kind::Copy | Kind::Callback => return,
+            Kind::Lent => quote_spanned!(span=> #private::Lent::of(&#name)),
+            Kind::OptionalMutable | Kind::OptionalOwned => {
+                quote_spanned!(span=> #private::Shared::of(#private::content(&#name)))
+            }
+            _ => quote_spanned!(span=> #private::Shared::of(&#name)),
+        };
+        self.arguments.before_loop.extend(quote_spanned!(span=> #cfg if false { #probe.check(); }));
+    }
+
+    /// A body may drop an argument to let go of what it holds, which the spare copy would keep.
+    fn refuse_drop(&mut self, binding: &Binding<'_>, spare: &Ident) {
+        let (cfg, name) = (binding.cfg, binding.name.to_string());
+        if let Some(span) = self.mentions.dropped(&name).filter(|_| name != "self") {
+            let span = Span::mixed_site().located_at(span);
+            self.arguments
+                .before_attempt
+                .extend(quote_spanned!(span=> #cfg #spare.outlive_drop();));
         }
     }
 
@@ -184,6 +233,7 @@ impl Planner<'_> {
         self.arguments.before_attempt.extend(quote_spanned! {span=>
             #cfg let #spare = #private::fresh_copy(&#name);
         });
+        self.refuse_drop(binding, &spare);
         self.arguments.in_attempt.extend(quote_spanned! {span=>
             #cfg let #declared #name = #spare.into_inner();
         });
@@ -214,11 +264,12 @@ impl Planner<'_> {
             });
         }
         // The `mut` that was added must not let the body change what can't be put back.
-        if usage == Usage::Member && kind == Kind::Owned && !is_declared_mut {
+        if usage != Usage::Borrowed && kind.is_owned() && !is_declared_mut {
             in_attempt.extend(quote_spanned! {span=>
                 #cfg let _not_clone_so_attempts_must_not_change_it = #private::Argument::of(&#name).freeze(&#name);
             });
         }
+        self.refuse_drop(binding, &spare);
     }
 
     fn spare(&self, span: Span) -> Ident {

@@ -1,6 +1,7 @@
 //! What a body does with names, read from its tokens, so that macro arguments count too.
 
-use crate::options::is_punct;
+use super::writes::{self, Write};
+use crate::tokens::{ends_with_dot, group_of, is_call, is_punct, is_word};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 
 pub const KEY: &str = "idempotency_key";
@@ -26,13 +27,6 @@ const FORMAT_MACROS: [&str; 18] = [
     "ensure",
 ];
 
-/// Methods that usually take `self`, which then gives one error instead of two. The price is that
-/// an argument used with one is not checked for changes without `mut`.
-const CONSUMING_METHODS: [&str; 12] = [
-    "send", "text", "json", "bytes", "header", "query", "body", "build", "unwrap", "expect", "map",
-    "collect",
-];
-
 /// How a name is used, from the least to the most demanding.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Usage {
@@ -40,16 +34,17 @@ pub enum Usage {
     Borrowed,
     /// `x.method()`, `x.field` or `x()`: only the types tell what happens.
     Member,
-    /// Alone, in a method like `into_inner` or after `move`: probably consumed.
+    /// Alone, or after `move`: probably consumed.
     Whole,
 }
 
 #[derive(Default)]
 pub struct Mentions {
     names: Vec<(String, Usage, Span)>,
-    /// Each POST or PATCH, with its tokens.
-    pub writes: Vec<(&'static str, TokenStream)>,
-    pub checks_status: bool,
+    pub writes: Vec<Write>,
+    /// The names that are given to `drop`, and those that a `let` binds.
+    dropped: Vec<(String, Span)>,
+    declared: Vec<String>,
     /// Whether a format string has `{self}`, which can't be renamed.
     pub formats_self: bool,
 }
@@ -70,6 +65,7 @@ impl Body {
 struct Surroundings {
     in_macro: bool,
     in_format_macro: bool,
+    in_pattern: bool,
     after_move: bool,
     key_is_shadowed: bool,
 }
@@ -84,6 +80,15 @@ impl Mentions {
     /// The most demanding use of `name`.
     pub fn usage(&self, name: &str) -> Option<Usage> {
         self.names.iter().filter(|mention| mention.0 == name).map(|mention| mention.1).max()
+    }
+
+    pub fn count(&self, name: &str) -> usize {
+        self.names().filter(|&mention| mention == name).count()
+    }
+
+    /// Where the body drops `name`, unless that is a variable of its own by then.
+    pub fn dropped(&self, name: &str) -> Option<Span> {
+        self.dropped.iter().find(|(dropped, _)| dropped == name).map(|&(_, span)| span)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -118,11 +123,15 @@ impl Mentions {
                 TokenTree::Ident(ident) => {
                     let name = ident.to_string();
                     here.after_move |= name == "move";
-                    self.checks_status |= name.starts_with("error_for_status");
-                    self.note_write(&name, before, token, after);
+                    self.writes.extend(writes::at(before, token, after, here.in_pattern));
+                    if name == "drop" && !ends_with_dot(before) {
+                        self.note_drop(after);
+                    } else if is_declaration(before) {
+                        self.declared.push(name.clone());
+                    }
                     if name == KEY && is_declaration(before) {
                         shadows_key = true;
-                    } else if is_variable(before, after) {
+                    } else if is_variable(before, after, here.in_macro && name != KEY) {
                         let usage = usage(before, after, here.in_format_macro, after_format_string);
                         self.add(name, usage, ident.span(), here);
                     }
@@ -130,6 +139,16 @@ impl Mentions {
                 _ => {}
             }
         }
+    }
+
+    fn note_drop(&mut self, after: &[TokenTree]) {
+        let argument = after.first().and_then(|next| group_of(next, Delimiter::Parenthesis));
+        let name = argument.and_then(|argument| syn::parse2::<syn::Path>(argument.stream()).ok());
+        let name = name.as_ref().and_then(syn::Path::get_ident);
+        self.dropped.extend(
+            name.map(|name| (name.to_string(), name.span()))
+                .filter(|(name, _)| !self.declared.contains(name)),
+        );
     }
 
     fn add(&mut self, mut name: String, usage: Usage, span: Span, here: Surroundings) {
@@ -140,32 +159,17 @@ impl Mentions {
             self.names.push((name, if here.after_move { Usage::Whole } else { usage }, span));
         }
     }
-
-    fn note_write(
-        &mut self,
-        name: &str,
-        before: &[TokenTree],
-        token: &TokenTree,
-        after: &[TokenTree],
-    ) {
-        let (method, start) = match (name, before) {
-            ("post", [.., dot]) if is_punct(dot, '.') && is_call(after) => ("POST", 0),
-            ("patch", [.., dot]) if is_punct(dot, '.') && is_call(after) => ("PATCH", 0),
-            ("POST", [.., owner, _, _]) if is_word(owner, &["Method"]) => ("POST", 3),
-            ("PATCH", [.., owner, _, _]) if is_word(owner, &["Method"]) => ("PATCH", 3),
-            _ => return,
-        };
-        let tokens = before[before.len() - start..].iter().chain([token]).cloned();
-        self.writes.push((method, tokens.collect()));
-    }
 }
 
 impl Surroundings {
     fn inside(self, group: &Group, before: &[TokenTree]) -> Self {
         match before {
-            [.., name @ TokenTree::Ident(_), bang] if is_punct(bang, '!') => {
-                Self { in_macro: true, in_format_macro: is_word(name, &FORMAT_MACROS), ..self }
-            }
+            [.., name @ TokenTree::Ident(_), bang] if is_punct(bang, '!') => Self {
+                in_macro: true,
+                in_format_macro: is_word(name, &FORMAT_MACROS),
+                in_pattern: is_word(name, &["matches"]),
+                ..self
+            },
             _ if group.delimiter() == Delimiter::None => self,
             _ => Self { in_format_macro: false, ..self },
         }
@@ -186,13 +190,14 @@ fn is_declaration(before: &[TokenTree]) -> bool {
     }
 }
 
-/// False for a field, a method, a label and the start of a path.
-fn is_variable(before: &[TokenTree], after: &[TokenTree]) -> bool {
-    let is_member = match before {
-        [.., range, dot] if is_punct(dot, '.') => !is_punct(range, '.'),
+/// False for a field, a method, a label and the start of a path. In a macro such as `json!`, what
+/// looks like a field's name may be a variable.
+fn is_variable(before: &[TokenTree], after: &[TokenTree], in_macro: bool) -> bool {
+    let is_named = match after {
+        [colon, next, ..] if is_punct(colon, ':') => !in_macro || is_punct(next, ':'),
         _ => false,
     };
-    !is_member && !after.first().is_some_and(|next| is_punct(next, ':'))
+    !ends_with_dot(before) && !is_named
 }
 
 fn usage(before: &[TokenTree], after: &[TokenTree], in_format: bool, after_string: bool) -> Usage {
@@ -205,12 +210,7 @@ fn usage(before: &[TokenTree], after: &[TokenTree], in_format: bool, after_strin
             return Usage::Whole;
         }
         if is_call(tail) {
-            return if member.to_string().starts_with("into") || is_word(member, &CONSUMING_METHODS)
-            {
-                Usage::Whole
-            } else {
-                Usage::Member
-            };
+            return Usage::Member;
         }
         rest = tail;
     }
@@ -245,16 +245,4 @@ fn is_prefixed(before: &[TokenTree], sign: char) -> bool {
         [.., left, last] => is_punct(last, sign) && is_word(left, &["in", "match", "return"]),
         [] => false,
     }
-}
-
-/// Whether `after` starts with an argument list or a turbofish.
-pub fn is_call(after: &[TokenTree]) -> bool {
-    match after.first() {
-        Some(TokenTree::Group(group)) => group.delimiter() == Delimiter::Parenthesis,
-        next => next.is_some_and(|next| is_punct(next, ':')),
-    }
-}
-
-pub fn is_word(token: &TokenTree, words: &[&str]) -> bool {
-    matches!(token, TokenTree::Ident(ident) if words.contains(&ident.to_string().as_str()))
 }

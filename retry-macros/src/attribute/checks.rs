@@ -2,13 +2,17 @@
 
 use super::body::{KEY, Mentions};
 use super::config::{Claim, Config};
-use super::function::Function;
+use super::function::{Form, Function};
+use super::writes::Write;
 use crate::errors::Errors;
+use crate::tokens::words;
 use proc_macro2::TokenStream;
+use quote::ToTokens;
+use retry_rules::Field;
 use syn::{Expr, Type};
 
 pub fn check(config: &Config, function: &Function, errors: &mut Errors) {
-    check_signature(function, errors);
+    check_signature(config, function, errors);
     // Code around the retried block may build the request or copy the key.
     let whole = function.wrapper.as_ref().map(|_| Mentions::of(function.block.stream()));
     let mentions = whole.as_ref().unwrap_or(&function.body.mentions);
@@ -20,7 +24,7 @@ pub fn check(config: &Config, function: &Function, errors: &mut Errors) {
              `idempotency_key` with the request",
         ),
         Claim::Idempotent => {
-            if let Some((method, tokens)) = mentions.writes.first() {
+            if let Some(Write { method, tokens }) = mentions.writes.first() {
                 let message = format!(
                     "a repeated {method} can apply twice; replace `idempotent` with `key = \
                      order.id` and send `idempotency_key`, or say why it is safe, such as \
@@ -39,21 +43,50 @@ pub fn check(config: &Config, function: &Function, errors: &mut Errors) {
             "the body never uses `idempotency_key`, so the server can't tell a retry from a new \
              write; send it, such as with `.header(\"Idempotency-Key\", idempotency_key)`",
         ),
-        Claim::Key(..) | Claim::IdempotentWithReason | Claim::Faulty => {}
+        Claim::Key(..) => {
+            let (writes, uses) = (mentions.writes.len(), mentions.count(KEY));
+            if let Some(Write { tokens, .. }) = mentions.writes.first().filter(|_| writes > uses) {
+                let times = if uses == 1 { "once".to_owned() } else { format!("{uses} times") };
+                let message = format!(
+                    "the body makes {writes} writes but uses `idempotency_key` {times}, so a retry would apply \
+                     one of them twice; give each its own key, such as `idempotency_key.part(\"refund\")`"
+                );
+                errors.add(tokens, message);
+            }
+        }
+        Claim::IdempotentWithReason | Claim::Faulty => {}
     }
 }
 
-fn check_signature(function: &Function, errors: &mut Errors) {
+fn check_signature(config: &Config, function: &Function, errors: &mut Errors) {
     const NO_RESULT: &str = "`#[retry]` needs a `Result` to tell failure from success; return \
                              one, such as `anyhow::Result<T>`";
     let signature = &function.signature;
+    let arguments = words(signature.inputs.to_token_stream());
+    for name in config
+        .resumes
+        .iter()
+        .filter(|name| function.form == Form::Item && !arguments.contains(name))
+    {
+        errors.add(name, format!("`resumes` names arguments, but there is no `{name}`"));
+    }
     if !function.is_async() {
-        let message = "`#[retry]` waits without blocking, so it needs an `async fn`, or a function \
-                       that ends in one `async move { .. }` block";
-        errors.add(signature.fn_token, message);
-        return;
+        if words(signature.output.to_token_stream())
+            .iter()
+            .any(|word| word.to_string().ends_with("Future"))
+        {
+            let message = "`#[retry]` can retry a future only if the function ends in one `async move { .. }` \
+                           block; write that, or an `async fn`";
+            return errors.add(signature.fn_token, message);
+        }
+        if let Some(timeout) = config.written.limit(Field::Timeout) {
+            let message = "`timeout` can't cut code that blocks its thread; set a timeout on the client or \
+                           the socket instead";
+            errors.add(timeout, message);
+        }
     }
     match function.output() {
+        None if function.form != Form::Item => {}
         None => errors.add(&signature.ident, NO_RESULT),
         Some(output) if is_never_result(&output) => errors.add(output, NO_RESULT),
         Some(_) => {}
@@ -86,7 +119,7 @@ fn is_constant(expression: &Expr) -> bool {
         }
         Expr::Macro(call) => {
             (call.mac.path.is_ident("format") || call.mac.path.is_ident("concat"))
-                && Mentions::of(quote::ToTokens::to_token_stream(&call.mac))
+                && Mentions::of(call.mac.to_token_stream())
                     .names()
                     .all(|name| name.is_empty() || call.mac.path.is_ident(name))
         }

@@ -1,19 +1,23 @@
 //! The attribute's options.
 
 use crate::errors::Errors;
-use crate::options::{self, Entry, ungroup};
+use crate::options::{self, Entry};
 use crate::policy::Written;
+use crate::tokens::ungroup;
 use proc_macro2::{Ident, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use quote::ToTokens;
 use retry_rules::Field;
 use syn::{Expr, LitBool, LitStr};
 
-const OWN_OPTIONS: [&str; 10] = [
+const OWN_OPTIONS: [&str; 13] = [
     "idempotent",
     "key",
     "when",
     "until",
     "on_interrupt",
+    "on_retry",
+    "stop_on",
+    "resumes",
     "policy",
     "budget",
     "breaker",
@@ -37,6 +41,15 @@ pub enum Budget {
     Given(TokenStream),
 }
 
+pub enum OnInterrupt {
+    /// The first conversion that exists, and otherwise `None`.
+    IfPossible,
+    /// A stated limit needs a conversion.
+    Required,
+    None,
+    Given(TokenStream),
+}
+
 pub enum Name {
     /// The function's path.
     Path,
@@ -52,14 +65,17 @@ pub struct Config {
     pub breaker: Option<TokenStream>,
     pub when: Option<TokenStream>,
     pub until: Option<TokenStream>,
-    pub on_interrupt: Option<TokenStream>,
+    pub on_interrupt: OnInterrupt,
+    pub on_retry: Option<TokenStream>,
+    pub stop_on: Option<TokenStream>,
+    pub resumes: Vec<Ident>,
     pub name: Name,
     /// The path of the runtime crate.
     pub runtime: TokenStream,
 }
 
 impl Config {
-    pub fn parse(input: TokenStream, errors: &mut Errors) -> Self {
+    pub fn parse(input: TokenStream, runtime: TokenStream, errors: &mut Errors) -> Self {
         let fields = Field::ALL.iter().map(|field| field.name());
         let known: Vec<_> = fields.chain(OWN_OPTIONS).collect();
         let entries = options::parse(input.clone(), &known, errors);
@@ -78,23 +94,40 @@ impl Config {
         }
         let mut expression =
             |name, example| Some(expression(find(name)?, example, errors)?.into_token_stream());
+        let policy = expression("policy", "self.policy");
+        let breaker = expression("breaker", "self.breaker").filter(|breaker| !is_none(breaker));
+        let limits = [
+            written.limit(Field::Deadline),
+            written.limit(Field::Timeout),
+            policy.as_ref(),
+            breaker.as_ref(),
+        ];
+        let on_interrupt = match expression("on_interrupt", "MyError::Interrupted") {
+            Some(given) if is_none(&given) => OnInterrupt::None,
+            Some(given) => OnInterrupt::Given(given),
+            None if limits.iter().any(Option::is_some) => OnInterrupt::Required,
+            None => OnInterrupt::IfPossible,
+        };
         Self {
             claim,
             written,
-            policy: expression("policy", "self.policy"),
+            policy,
             budget: match expression("budget", "self.budget") {
                 None => Budget::Own,
                 Some(budget) if is_none(&budget) => Budget::None,
                 Some(budget) => Budget::Given(budget),
             },
-            breaker: expression("breaker", "self.breaker").filter(|breaker| !is_none(breaker)),
+            breaker,
             when: expression("when", "|error| error.is_busy()"),
             until: expression("until", "|job| job.is_done()"),
-            on_interrupt: expression("on_interrupt", "MyError::Interrupted"),
+            on_interrupt,
+            on_retry: expression("on_retry", "|error, event| .."),
+            stop_on: expression("stop_on", "shutdown.cancelled()"),
+            resumes: find("resumes").and_then(|entry| resumes(entry, errors)).unwrap_or_default(),
             name: find("name").and_then(|entry| name(entry, errors)).unwrap_or(Name::Path),
             runtime: find("crate")
                 .and_then(|entry| runtime_path(entry.require_value("my_retry", errors)?, errors))
-                .unwrap_or_else(|| quote!(::retry_runtime)),
+                .unwrap_or(runtime),
         }
     }
 }
@@ -162,6 +195,24 @@ fn expression(entry: &Entry, example: &str, errors: &mut Errors) -> Option<Expr>
         errors.add(value, format!("`{name}` takes an expression, such as `{name} = {example}`"));
     }
     expression
+}
+
+fn resumes(entry: &Entry, errors: &mut Errors) -> Option<Vec<Ident>> {
+    let value = entry.require_value("[out]", errors)?;
+    let name = |item: &Expr| {
+        if let Expr::Path(name) = item { name.path.get_ident().cloned() } else { None }
+    };
+    let names =
+        syn::parse2(TokenStream::from_iter(ungroup(value.clone()))).ok().and_then(
+            |list| match list {
+                Expr::Array(list) => list.elems.iter().map(name).collect(),
+                only => Some(vec![name(&only)?]),
+            },
+        );
+    if names.is_none() {
+        errors.add(value, "`resumes` takes the names of arguments, such as `resumes = [out]`");
+    }
+    names
 }
 
 fn is_none(value: &TokenStream) -> bool {

@@ -2,25 +2,22 @@
 
 use super::arguments::Arguments;
 use super::body::{KEY, Mentions};
-use super::config::{Budget, Claim, Config, Name};
+use super::config::{Budget, Claim, Config, Name, OnInterrupt};
 use super::edits;
-use super::function::Function;
-use crate::options::is_punct;
+use super::function::{Form, Function};
+use crate::observe;
+use crate::tokens::{first_span, is_punct};
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::Expr;
-
-/// Functions that make a key which no later attempt could make again.
-const RANDOM_SOURCES: [&str; 5] = ["new_v4", "now_v7", "random", "rng", "nanoid"];
+use syn::{Expr, Stmt};
 
 pub fn retrying(config: &Config, mut function: Function) -> TokenStream {
     let runtime = &config.runtime;
     let private = quote!(#runtime::__private);
-    let has_key = matches!(config.claim, Claim::Key(..));
-    let arguments = Arguments::plan(&mut function, has_key, &private);
+    let arguments = Arguments::plan(&mut function, config, &private);
     let is_async_trait = function.wrapper.as_ref().is_some_and(|wrapper| wrapper.is_async_trait);
     // Options are evaluated up front where they may borrow what the returned future must not.
-    let is_eager = function.signature.asyncness.is_none() && !is_async_trait;
+    let is_eager = function.signature.asyncness.is_none() && function.is_async() && !is_async_trait;
     let emitter =
         Emitter { config, function: &function, arguments, private, is_async_trait, is_eager };
 
@@ -46,7 +43,10 @@ pub fn unchanged(config: &Config, function: &Function) -> TokenStream {
         let name = Ident::new(KEY, span);
         quote!(let #name = #runtime::__private::placeholder_key();)
     });
-    function.with_body(&quote!(#key #statements))
+    let typed = function.output().filter(|_| function.form != Form::Item);
+    let typed =
+        typed.map(|output| quote!(if false { return #runtime::__private::typed::<#output>(); }));
+    function.with_body(&quote!(#key #typed #statements))
 }
 
 struct Emitter<'a> {
@@ -102,66 +102,146 @@ impl Emitter<'_> {
     }
 
     fn retry_loop(&self) -> TokenStream {
-        let Self { config, function, private, .. } = self;
-        let Arguments { before_loop, before_attempt, in_attempt, after_attempt, .. } =
-            &self.arguments;
+        let Self { config, private, .. } = self;
+        let Arguments { before_loop, before_attempt, after_attempt, .. } = &self.arguments;
         let span = Span::mixed_site();
-        let output = function.output().into_token_stream();
-        let site = self.site();
+        let (site, bind_key) = (self.site(), self.bind_key());
         let (overrides, overridden) = self.overrides();
-        let (bind_key, key) = self.key();
         let (import, body) = self.body();
-
-        let at_output = span.located_at(first_span(&output));
-        let tool = |name: &str, option: Option<&TokenStream>| {
-            let Some(option) = option else {
-                let name = Ident::new(name, at_output);
-                return quote_spanned!(at_output=> types.#name());
-            };
-            let at_option = span.located_at(first_span(option));
-            let (name, option) =
-                (Ident::new(&format!("{name}_with"), at_option), self.expression(option));
-            quote_spanned!(at_option=> types.#name(#option))
-        };
-        let errors = tool("errors", config.when.as_ref());
-        let values = tool("values", config.until.as_ref());
-        let interrupts = tool("interrupts", config.on_interrupt.as_ref());
-        // Only this needs a `Result`, so rustc reports its absence once, at the return type.
-        let attempt = quote_spanned! {at_output=>
-            call.attempt(async {
-                #in_attempt
-                if false { return #private::typed::<#output>(); }
-                #body
-            }).await
-        };
-
+        let (attempt, finish) = (self.attempt(&body), self.finish());
+        let signal = config.stop_on.as_ref().map(|signal| {
+            let signal = self.expression(signal);
+            quote_spanned!(span=> let mut signal = #private::pin!(#private::IntoFuture::into_future(#signal));)
+        });
         quote_spanned! {span=>
             #import
             #before_loop
             #bind_key
             #overrides
+            #signal
             let mut call = #private::Retry::new(#site, #overridden);
             loop {
                 #before_attempt
-                let (outcome, types, returned) = #attempt;
+                #attempt
                 #after_attempt
-                if let #private::Some(result) = call.finish(
-                    outcome, #key, #errors, #values, #interrupts, types.text(), types.store(),
-                ) {
-                    break returned(result);
-                }
+                #finish
             }
         }
     }
 
+    /// Waits if it is a retry, and runs the body.
+    fn attempt(&self, body: &Group) -> TokenStream {
+        let Self { config, function, private, .. } = self;
+        let (span, at_output, in_attempt) =
+            (Span::mixed_site(), self.at_output(), &self.arguments.in_attempt);
+        let typed = function.output().map(
+            |output| quote_spanned!(at_output=> if false { return #private::typed::<#output>(); }),
+        );
+        let can_interrupt = match config.on_interrupt {
+            OnInterrupt::IfPossible => quote_spanned!(span=> types.interrupts().is_some()),
+            OnInterrupt::None => quote!(false),
+            OnInterrupt::Required | OnInterrupt::Given(_) => quote!(true),
+        };
+        let signal = if config.stop_on.is_some() {
+            quote_spanned!(span=> signal.as_mut())
+        } else {
+            quote!(())
+        };
+        // Only this needs a `Result`, so rustc reports its absence once, at the return type.
+        let (attempt, wait) = if function.is_async() {
+            (
+                quote_spanned!(at_output=> call.attempt(async { #in_attempt #typed #body })),
+                quote_spanned!(at_output=> .await),
+            )
+        } else {
+            (
+                quote_spanned!(at_output=> call.attempt_blocking(|| { #in_attempt #typed #body })),
+                TokenStream::new(),
+            )
+        };
+        quote_spanned! {at_output=>
+            let (attempt, types) = #attempt;
+            let (outcome, returned) = attempt.under(#can_interrupt, #signal) #wait;
+        }
+    }
+
+    /// Has the outcome judged, and leaves the loop if the call is over.
+    fn finish(&self) -> TokenStream {
+        let Self { config, function, private, .. } = self;
+        let span = Span::mixed_site();
+        let interrupts = match &config.on_interrupt {
+            OnInterrupt::IfPossible => self.by_type("interrupts", None),
+            OnInterrupt::Required => self.by_type("required_interrupts", None),
+            OnInterrupt::None => self.by_type("no_interrupts", None),
+            OnInterrupt::Given(given) => self.by_type("interrupts", Some(given)),
+        };
+        let all = if config.stop_on.is_some() { "_all" } else { "" };
+        let store = self.by_type(
+            &format!("store{all}{}", if function.is_async() { "" } else { "_blocking" }),
+            None,
+        );
+        let (errors, values) = (
+            self.by_type("errors", config.when.as_ref()),
+            self.by_type("values", config.until.as_ref()),
+        );
+        let judged =
+            quote_spanned!(span=> outcome, #errors, #values, #interrupts, types.text(), #store);
+        let Some(hook) = &config.on_retry else {
+            return quote_spanned!(span=> if let #private::Some(result) = call.finish(#judged) { break returned(result); });
+        };
+        let (at_hook, closure) = (span.located_at(first_span(hook)), self.expression(hook));
+        let mut hooked = quote_spanned!(at_hook=> call.call_hook(&pause, #closure));
+        if function.is_async() && !ends_in_statement(hook) {
+            hooked = quote_spanned! {at_hook=> {
+                let (kind, given) = #private::Hooked::of(#hooked);
+                match kind.split(&types, given) {
+                    #private::Ok(result) => result,
+                    #[allow(unreachable_code)]
+                    #private::Err((arm, future)) => { arm.enter(); call.await_hook(future).await }
+                }
+            }};
+        }
+        quote_spanned! {at_hook=>
+            let pause = match call.decide(#judged) {
+                #private::Ok(result) => break returned(result),
+                #private::Err(pause) => pause,
+            };
+            let hooked = #hooked;
+            if let #private::Some(result) = call.after_hook(hooked) { break returned(result); }
+            call.keep(pause, &#store);
+        }
+    }
+
+    /// Asks `types` for what the result's types give, or for what `option` makes of it.
+    fn by_type(&self, name: &str, option: Option<&TokenStream>) -> TokenStream {
+        let Some(option) = option else {
+            let name = Ident::new(name, self.at_output());
+            return quote_spanned!(name.span()=> types.#name());
+        };
+        let name =
+            Ident::new(&format!("{name}_with"), Span::mixed_site().located_at(first_span(option)));
+        let option = self.expression(option);
+        quote_spanned!(name.span()=> types.#name(#option))
+    }
+
+    fn at_output(&self) -> Span {
+        let output = self.function.output().map(|output| first_span(&output.into_token_stream()));
+        Span::mixed_site().located_at(output.unwrap_or(self.function.block.span()))
+    }
+
     fn site(&self) -> TokenStream {
-        let Self { config, private, .. } = self;
+        let Self { config, function, private, .. } = self;
         let settings = config.written.settings(private, None);
         let name = if let Name::Literal(name) = &config.name { quote!(#name) } else { quote!("") };
-        let is_keyed = matches!(config.claim, Claim::Key(..));
-        let has_budget = !matches!(config.budget, Budget::None);
+        let traits = [
+            (matches!(config.budget, Budget::None), quote!(NO_BUDGET)),
+            (!function.is_async(), quote!(BLOCKING)),
+            (config.on_retry.is_some(), quote!(HOOK)),
+            (matches!(config.claim, Claim::IdempotentWithReason), quote!(REASON)),
+        ];
+        let traits = traits.into_iter().filter(|(has, _)| *has).map(|(_, name)| name);
         quote!({
-            static SITE: #private::Site = #private::Site::new(#name, #settings, #is_keyed, #has_budget);
+            static SITE: #private::Site = #private::Site::new(#name, #settings, 0 #(| #private::Site::#traits)*);
             &SITE
         })
     }
@@ -174,6 +254,7 @@ impl Emitter<'_> {
             ("policy", config.policy.is_some()),
             ("budget", matches!(config.budget, Budget::Given(_))),
             ("breaker", config.breaker.is_some()),
+            ("key", matches!(config.claim, Claim::Key(..))),
             ("name", matches!(config.name, Name::Computed(_))),
         ];
         if given.iter().all(|(_, is_given)| !is_given) {
@@ -193,31 +274,22 @@ impl Emitter<'_> {
         )
     }
 
-    /// A statement that shows the body its key, and an `Option` of the key.
-    fn key(&self) -> (TokenStream, TokenStream) {
-        let (private, span) = (&self.private, Span::mixed_site());
-        let Claim::Key(_, key) = &self.config.claim else {
-            return (TokenStream::new(), quote!(#private::None));
-        };
+    /// A statement that shows the body its key.
+    fn bind_key(&self) -> Option<TokenStream> {
         let name =
             Ident::new(KEY, self.function.body.mentions.span(KEY).unwrap_or_else(Span::call_site));
-        let words = key.to_token_stream().to_string();
-        let is_random = words
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .any(|word| RANDOM_SOURCES.contains(&word));
-        (
-            quote_spanned!(span=> let #name = #private::begin_write(&key, #is_random);),
-            quote_spanned!(span=> #private::Some(&key)),
-        )
+        matches!(self.config.claim, Claim::Key(..))
+            .then(|| quote_spanned!(Span::mixed_site()=> let #name = &key;))
     }
 
     /// The import that the body's edits need, and the edited body.
     fn body(&self) -> (Option<TokenStream>, Group) {
-        let (body, private) = (&self.function.body, &self.private);
-        let noted =
-            body.mentions.checks_status.then(|| edits::note_responses(&body.block)).flatten();
-        let import = noted.as_ref().map(|_| quote!(use #private::pass::*;));
-        let mut block = noted.unwrap_or_else(|| body.block.clone());
+        let (written, private) = (&self.function.body.block, &self.private);
+        let checked = matches!(self.config.claim, Claim::Idempotent)
+            .then(|| edits::require_numbers(written, private));
+        let checked = checked.flatten().unwrap_or_else(|| written.clone());
+        let (import, observed) = observe::block(&checked, private).unzip();
+        let mut block = observed.unwrap_or(checked);
         // Around one expression, the user's own braces would now raise `unused_braces`.
         if !block.stream().into_iter().any(|token| is_punct(&token, ';')) {
             block.set_span(Span::call_site().located_at(block.span()));
@@ -241,10 +313,6 @@ impl Emitter<'_> {
     }
 }
 
-fn first_span(tokens: &TokenStream) -> Span {
-    tokens.clone().into_iter().next().map_or_else(Span::call_site, |token| token.span())
-}
-
 /// The variable or static at the root of a plain place, such as `self` in `&self.limits.budget`.
 fn root(place: &Expr) -> Option<String> {
     match place {
@@ -253,4 +321,17 @@ fn root(place: &Expr) -> Option<String> {
         Expr::Reference(reference) => root(&reference.expr),
         _ => None,
     }
+}
+
+/// Whether a hook plainly gives no future. Its type need not be asked then, which one that only
+/// panics doesn't have.
+fn ends_in_statement(hook: &TokenStream) -> bool {
+    let Ok(Expr::Closure(closure)) = syn::parse2(hook.clone()) else { return false };
+    let is_plain = match &*closure.body {
+        Expr::Block(body) => {
+            !matches!(body.block.stmts.last(), Some(Stmt::Expr(tail, None)) if !matches!(tail, Expr::Macro(_)))
+        }
+        body => matches!(body, Expr::Macro(_)),
+    };
+    is_plain && closure.asyncness.is_none()
 }

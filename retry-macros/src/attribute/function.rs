@@ -2,14 +2,24 @@
 
 use super::body::Body;
 use super::wrappers::Wrapper;
-use crate::options::{is_punct, ungroup};
+use crate::tokens::{is_punct, regroup, ungroup};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, GenericArgument, ReturnType, Signature, Type, Visibility, parse_quote};
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Item,
+    /// The closure of `retrying!`, and whether it says `move`.
+    Block {
+        moves: bool,
+    },
+}
+
 pub struct Function {
+    pub form: Form,
     /// Attributes and visibility.
     pub head: TokenStream,
     pub signature: Signature,
@@ -23,16 +33,18 @@ pub struct Function {
 }
 
 impl Function {
-    pub fn parse(item: TokenStream) -> syn::Result<Self> {
+    pub fn parse(item: TokenStream, attribute: &str) -> syn::Result<Self> {
         let mut tokens: Vec<_> = item.into_iter().collect();
         let last = tokens.pop();
-        let (head, signature) = head_and_signature
-            .parse2(tokens.into_iter().collect())
-            .map_err(|_| syn::Error::new(Span::call_site(), "`#[retry]` goes on an `async fn`"))?;
+        let (head, signature) =
+            head_and_signature.parse2(tokens.into_iter().collect()).map_err(|_| {
+                syn::Error::new(Span::call_site(), format!("`#[{attribute}]` goes on a function"))
+            })?;
         let block = match ungroup(last.into_token_stream()).pop() {
             Some(TokenTree::Group(block)) if block.delimiter() == Delimiter::Brace => block,
             _ => {
-                let message = "`#[retry]` needs a body; put it on the method in the `impl`";
+                let message =
+                    format!("`#[{attribute}]` needs a body; put it on the method in the `impl`");
                 return Err(syn::Error::new(Span::call_site(), message));
             }
         };
@@ -42,18 +54,18 @@ impl Function {
             None => (None, block.clone()),
         };
         let body = Body::scan(&retried);
-        Ok(Self { head, signature, inner_attributes, block, wrapper, body })
+        Ok(Self { form: Form::Item, head, signature, inner_attributes, block, wrapper, body })
     }
 
     pub fn is_async(&self) -> bool {
         self.signature.asyncness.is_some() || self.wrapper.is_some()
     }
 
-    /// What awaiting the function gives, in a form that can stand in an expression.
+    /// What the function gives, once awaited if it is async, in a form that can stand in an expression.
     pub fn output(&self) -> Option<Type> {
         let ReturnType::Type(_, returned) = &self.signature.output else { return None };
         let mut output = (**returned).clone();
-        if self.signature.asyncness.is_none() {
+        if self.signature.asyncness.is_none() && self.is_async() {
             let mut finder = FindOutput(None);
             finder.visit_type_mut(&mut output);
             output = finder
@@ -67,6 +79,13 @@ impl Function {
     /// The function, with `statements` as its body.
     pub fn with_body(&self, statements: &TokenStream) -> TokenStream {
         let Self { head, signature, inner_attributes, .. } = self;
+        if let Form::Block { moves } = self.form {
+            let capture = moves.then(|| quote!(move));
+            return match signature.asyncness {
+                Some(_) => quote!(async #capture { #statements }),
+                None => quote!((#capture || { #statements })()),
+            };
+        }
         // With any other span rustc takes the function for generated, and `dead_code` goes quiet.
         let block = regroup(&self.block, quote!(#inner_attributes #statements));
         quote!(#head #signature #block)
@@ -90,13 +109,6 @@ fn split_inner_attributes(block: Group) -> (TokenStream, Group) {
             (quote!(#(#attributes)*), regroup(&block, quote!(#(#rest)*)))
         }
     }
-}
-
-/// A group like `original`, around other tokens.
-pub fn regroup(original: &Group, tokens: TokenStream) -> Group {
-    let mut group = Group::new(original.delimiter(), tokens);
-    group.set_span(original.span());
-    group
 }
 
 /// Finds `T` in the outermost `Output = T`.

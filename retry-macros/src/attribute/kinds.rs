@@ -7,8 +7,10 @@ use syn::{
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
-    /// A shared reference or a primitive.
+    /// A primitive, or a reference to text or a slice.
     Copy,
+    /// Any other shared reference.
+    Lent,
     Mutable,
     PinnedMutable,
     OptionalMutable,
@@ -16,6 +18,13 @@ pub enum Kind {
     /// Has a lifetime, so it may hold a `&mut` to write through.
     Borrowing,
     Owned,
+    OptionalOwned,
+}
+
+impl Kind {
+    pub fn is_owned(self) -> bool {
+        matches!(self, Self::Owned | Self::OptionalOwned)
+    }
 }
 
 pub fn name_and_kind(input: &FnArg, generics: &Generics) -> (String, Kind) {
@@ -49,6 +58,7 @@ pub fn kind_of(ty: &Type, generics: &Generics) -> Kind {
         Type::Group(inner) => return kind_of(&inner.elem, generics),
         Type::Paren(inner) => return kind_of(&inner.elem, generics),
         Type::Reference(reference) if reference.mutability.is_some() => return Kind::Mutable,
+        Type::Reference(reference) if !is_plain_data(&reference.elem) => return Kind::Lent,
         Type::Reference(_) | Type::Ptr(_) => return Kind::Copy,
         Type::ImplTrait(bounds) if is_callback(&bounds.bounds) => return Kind::Callback,
         Type::TraitObject(bounds) if is_callback(&bounds.bounds) => return Kind::Callback,
@@ -65,7 +75,8 @@ pub fn kind_of(ty: &Type, generics: &Generics) -> Kind {
                 match (last.ident.to_string().as_str(), inner) {
                     ("Pin", Some(Kind::Mutable)) => return Kind::PinnedMutable,
                     ("Option", Some(Kind::Mutable)) => return Kind::OptionalMutable,
-                    ("Option", Some(Kind::Copy)) => return Kind::Copy,
+                    ("Option", Some(Kind::Copy | Kind::Lent)) => return Kind::Copy,
+                    ("Option", Some(Kind::Owned)) => return Kind::OptionalOwned,
                     ("Box", Some(Kind::Callback)) => return Kind::Callback,
                     (name, None) if PRIMITIVES.contains(&name) => return Kind::Copy,
                     _ if has_callback_bound(&last.ident, generics) => return Kind::Callback,
@@ -78,6 +89,10 @@ pub fn kind_of(ty: &Type, generics: &Generics) -> Kind {
     let written = ty.to_token_stream().to_string().replace("'static", "");
     let is_opaque = matches!(ty, Type::ImplTrait(_));
     if written.contains(['&', '\'']) && !is_opaque { Kind::Borrowing } else { Kind::Owned }
+}
+
+fn is_plain_data(ty: &Type) -> bool {
+    matches!(ty, Type::Slice(_)) || matches!(ty, Type::Path(path) if path.path.is_ident("str"))
 }
 
 fn has_callback_bound(name: &Ident, generics: &Generics) -> bool {

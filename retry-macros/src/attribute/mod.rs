@@ -1,7 +1,9 @@
-//! `#[retry]`, in stages: read the options and the function, check them, then emit the loop.
+//! `#[retry]` and `retrying!`, in stages: read the options and the code, check them, then emit the loop.
 
 mod arguments;
+mod block;
 mod body;
+mod captures;
 mod checks;
 pub mod config;
 mod edits;
@@ -9,24 +11,60 @@ mod emit;
 mod function;
 mod kinds;
 mod wrappers;
+mod writes;
 
 use crate::errors::Errors;
+use crate::options;
 use config::Config;
 use function::Function;
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 
 pub fn expand(options: TokenStream, item: &TokenStream) -> TokenStream {
     let mut errors = Errors::default();
-    let config = Config::parse(options, &mut errors);
-    let Some(function) = errors.keep(Function::parse(item.clone())) else {
-        return quote!(#errors #item);
+    let config = Config::parse(options, quote!(::retry_runtime), &mut errors);
+    match errors.keep(Function::parse(item.clone(), "retry")) {
+        Some(function) => check_and_emit(&config, function, errors),
+        None => quote!(#errors #item),
+    }
+}
+
+/// `retrying!(..)`, after the path of the runtime.
+pub fn expand_block(input: TokenStream) -> TokenStream {
+    let (mut input, mut errors) = (input.into_iter(), Errors::default());
+    let runtime = input.next().into_token_stream();
+    let (options, closure) = block::split(input.collect());
+    let config = Config::parse(options, runtime, &mut errors);
+    let expanded = match errors.keep(closure) {
+        Some(function) => check_and_emit(&config, function, errors),
+        None => quote!(#errors ::core::unreachable!()),
     };
-    checks::check(&config, &function, &mut errors);
+    quote!({ #expanded })
+}
+
+fn check_and_emit(config: &Config, function: Function, mut errors: Errors) -> TokenStream {
+    checks::check(config, &function, &mut errors);
     if errors.is_empty() {
-        emit::retrying(&config, function)
+        emit::retrying(config, function)
     } else {
-        let function = emit::unchanged(&config, &function);
+        let function = emit::unchanged(config, &function);
         quote!(#errors #function)
     }
+}
+
+/// `#[observe]`.
+pub fn expand_observed(options: TokenStream, item: &TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let entries = options::parse(options, &["crate"], &mut errors);
+    let runtime = entries.first().and_then(|entry| {
+        config::runtime_path(entry.require_value("my_retry", &mut errors)?, &mut errors)
+    });
+    let runtime = runtime.unwrap_or_else(|| quote!(::retry_runtime));
+    let observed = errors.keep(Function::parse(item.clone(), "observe")).and_then(|function| {
+        let (import, block) = crate::observe::block(&function.block, &quote!(#runtime::__private))?;
+        let statements = block.stream();
+        Some(function.with_body(&quote!(#import #statements)))
+    });
+    let item = observed.as_ref().unwrap_or(item);
+    quote!(#errors #item)
 }

@@ -3,8 +3,9 @@
 mod model;
 
 use crate::errors::Errors;
+use crate::tokens::words;
 use model::{Case, Mark, Model};
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{DeriveInput, Field, GenericParam, Generics, parse_quote};
@@ -41,22 +42,26 @@ pub fn expand(item: TokenStream) -> TokenStream {
 }
 
 fn arm(case: &Case<'_>, runtime: &TokenStream) -> TokenStream {
-    let Case { path, fields, mark, .. } = case;
+    let Case { path, fields, mark, judges } = case;
     let members = fields.members();
     let names: Vec<_> = (0..fields.len())
         .map(|index| format_ident!("field{index}", span = proc_macro2::Span::mixed_site()))
         .collect();
     // Fields are consulted under a mark too, since they tell the status and its Retry-After.
-    let known = quote! {
-        #runtime::__private::first_opinion([#(#runtime::__private::Cause::of(#names).failure(#names)),*])
-    };
+    let mut opinions: Vec<_> = names.iter().zip(judges).collect();
+    opinions.sort_by_key(|(_, judge)| judge.is_none());
+    let opinions = opinions.into_iter().map(|(name, judge)| {
+        let known = quote!(#runtime::__private::Cause::of(#name).failure(#name));
+        judge.as_ref().map_or(known.clone(), |judge| quote_spanned!(judge.span()=> #runtime::__private::judged_with(#name, #judge, #known)))
+    });
+    let known = quote!(#runtime::__private::first_opinion([#(#opinions),*]));
     let failure = match mark {
         Some(Mark::Transient) => quote!(#known.with_verdict(#runtime::Verdict::Transient)),
         Some(Mark::Permanent) => quote!(#known.with_verdict(#runtime::Verdict::Permanent)),
         Some(Mark::After(index, field)) => {
             let mut wait = names[*index].clone();
             wait.set_span(wait.span().located_at(field.ty.span()));
-            quote_spanned!(wait.span()=> #known.with_verdict(#runtime::__private::after(#wait)))
+            quote_spanned!(wait.span()=> #runtime::__private::after(#wait, #known))
         }
         None => known,
     };
@@ -68,9 +73,10 @@ fn with_bounds(input: &DeriveInput, model: &Model<'_>) -> Generics {
     let runtime = &model.runtime;
     let mut generics = input.generics.clone();
     for case in model.cases.iter().filter(|case| case.mark.is_none()) {
-        for field in case.fields.iter().filter(|field| case.fields.len() == 1 || is_source(field)) {
+        let unjudged = case.fields.iter().zip(&case.judges).filter(|(_, judge)| judge.is_none());
+        for (field, _) in unjudged.filter(|(field, _)| case.fields.len() == 1 || is_source(field)) {
             let ty = &field.ty;
-            let names = |name| names(ty.to_token_stream(), name);
+            let names = |name| words(ty.to_token_stream()).contains(name);
             if input.generics.type_params().any(|parameter| names(&parameter.ident))
                 && !names(&input.ident)
             {
@@ -85,14 +91,6 @@ fn is_source(field: &Field) -> bool {
     let marks_source = |path: &syn::Path| path.is_ident("source") || path.is_ident("from");
     field.ident.as_ref().is_some_and(|name| name == "source")
         || field.attrs.iter().any(|attribute| marks_source(attribute.path()))
-}
-
-fn names(tokens: TokenStream, name: &syn::Ident) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(ident) => ident == *name,
-        TokenTree::Group(group) => names(group.stream(), name),
-        _ => false,
-    })
 }
 
 /// Makes the type known behind `dyn Error`. Of a generic type only the default form has a name.

@@ -2,7 +2,8 @@
 
 use crate::attribute::config::runtime_path;
 use crate::errors::Errors;
-use crate::options::{self, is_punct};
+use crate::options;
+use crate::tokens::is_punct;
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::quote;
 use syn::{Attribute, Data, DeriveInput, Field, Fields};
@@ -17,6 +18,8 @@ pub struct Case<'a> {
     pub path: TokenStream,
     pub fields: &'a Fields,
     pub mark: Option<Mark<'a>>,
+    /// For each field, its `with`.
+    pub judges: Vec<Option<TokenStream>>,
 }
 
 #[derive(Clone, Copy)]
@@ -28,21 +31,14 @@ pub enum Mark<'a> {
 }
 
 const MARKS: &str = "write `#[classify(transient)]` or `#[classify(permanent)]` on a variant or a \
-                     struct, or `#[classify(after)]` on a `Duration` field";
+                     struct, `#[classify(after)]` on a `Duration` field, or `#[classify(with = f)]` on \
+                     any field";
 
 impl<'a> Model<'a> {
     pub fn read(input: &'a DeriveInput, errors: &mut Errors) -> Self {
-        let mut runtime = quote!(::retry_runtime);
         let mut items = items(&input.attrs, errors);
-        items.retain(|item| match &item[..] {
-            [TokenTree::Ident(name), equals, path @ ..]
-                if name == "crate" && is_punct(equals, '=') =>
-            {
-                runtime = runtime_path(&quote!(#(#path)*), errors).unwrap_or(runtime.clone());
-                false
-            }
-            _ => true,
-        });
+        let runtime = take_value(&mut items, "crate").and_then(|path| runtime_path(&path, errors));
+        let runtime = runtime.unwrap_or_else(|| quote!(::retry_runtime));
         let words = words(items, errors);
         let cases = match &input.data {
             Data::Struct(data) => vec![Case::read(quote!(Self), &words, &data.fields, errors)],
@@ -85,8 +81,15 @@ impl<'a> Case<'a> {
                 ));
             }
         }
+        let mut judges = Vec::new();
         for (index, field) in fields.iter().enumerate() {
-            for word in marks(&field.attrs, errors) {
+            let mut items = items(&field.attrs, errors);
+            judges.push(
+                take_value(&mut items, "with")
+                    .and_then(|judge| errors.keep(syn::parse2::<syn::Expr>(judge)))
+                    .map(|judge| quote!(#judge)),
+            );
+            for word in self::words(items, errors) {
                 if word == "after" {
                     found.push((word, Mark::After(index, field)));
                 } else {
@@ -100,8 +103,14 @@ impl<'a> Case<'a> {
         if let [(first, _), (second, _), ..] = &found[..] {
             errors.add(second, format!("this error is already marked `{first}`; keep one mark"));
         }
-        Self { path, fields, mark: found.first().map(|&(_, mark)| mark) }
+        Self { path, fields, mark: found.first().map(|&(_, mark)| mark), judges }
     }
+}
+
+/// Removes the first `name = value`, and gives the value.
+fn take_value(items: &mut Vec<Vec<TokenTree>>, name: &str) -> Option<TokenStream> {
+    let is_it = |item: &Vec<TokenTree>| matches!(&item[..], [TokenTree::Ident(word), equals, ..] if word == name && is_punct(equals, '='));
+    Some(items.remove(items.iter().position(is_it)?).into_iter().skip(2).collect())
 }
 
 fn marks(attributes: &[Attribute], errors: &mut Errors) -> Vec<Ident> {

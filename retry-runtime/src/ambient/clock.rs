@@ -5,22 +5,35 @@ use crate::values::event::BreakerState;
 use crate::values::fingerprint;
 use std::time::Instant;
 
-/// tokio's time, which a test can pause.
-#[inline]
-pub(crate) fn now() -> Instant {
-    tokio::time::Instant::now().into_std()
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Clock {
+    /// A test can pause it.
+    Tokio,
+    /// For code that blocks its thread.
+    System,
 }
 
-/// Tells the clocks of runtimes apart.
-pub(crate) fn id() -> u64 {
-    fingerprint(tokio::runtime::Handle::try_current().ok().map(|runtime| runtime.id()))
+impl Clock {
+    #[inline]
+    pub fn now(self) -> Instant {
+        match self {
+            Self::Tokio => tokio::time::Instant::now().into_std(),
+            Self::System => Instant::now(),
+        }
+    }
+
+    /// Tells the clocks of runtimes apart.
+    pub fn id(self) -> u64 {
+        let runtime = tokio::runtime::Handle::try_current().ok().filter(|_| self == Self::Tokio);
+        fingerprint(runtime.map(|runtime| runtime.id()))
+    }
 }
 
 impl Breaker {
     /// Its state now.
     #[must_use]
     pub fn state(&self) -> BreakerState {
-        self.state_at(now())
+        self.state_at(Clock::Tokio.now())
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a body can ask of the attempt that it runs in.
 
 use super::stack;
-use crate::values::key::IdempotencyKey;
+use crate::values::event::Unrepeatable;
 use std::time::Duration;
 
 /// The attempt that is running. See [`attempt`].
@@ -36,23 +36,55 @@ pub fn attempt() -> Option<Attempt> {
     Some(Attempt { number, time_left: stack::time_left() })
 }
 
-pub(crate) fn forbid_repeat() {
-    stack::for_each(|frame| frame.seen.is_unrepeatable = true);
+/// Says that something has happened which can't be repeated, such as showing output.
+///
+/// Neither the running attempt nor one that encloses it is retried, after a timeout either. Outside
+/// any attempt it does nothing.
+///
+/// ```
+/// use retry_runtime::{Stop, no_retry, report, retry};
+/// use std::io;
+///
+/// #[retry(idempotent)]
+/// async fn answer() -> io::Result<()> {
+///     no_retry();
+///     println!("The first word");
+///     Err(io::ErrorKind::ConnectionReset.into())
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() {
+/// assert_eq!(report(answer()).await.1.stop(), Some(Stop::Unrepeatable));
+/// # }
+/// ```
+pub fn no_retry() {
+    stack::for_each(|frame| frame.seen.forbid_repeat(Unrepeatable::NoRetry));
 }
 
-impl IdempotencyKey {
-    /// A new UUID v4, for a write that has no name of its own.
-    ///
-    /// A later attempt would make a different one, so no call that encloses this one retries.
-    ///
-    /// ```
-    /// use retry_runtime::IdempotencyKey;
-    ///
-    /// assert_ne!(IdempotencyKey::random(), IdempotencyKey::random());
-    /// ```
-    #[must_use]
-    pub fn random() -> Self {
-        forbid_repeat();
-        Self::from_random(rand::random())
-    }
+/// Says that what the running attempt has done is kept, and that a retry would go on from there.
+///
+/// The count of attempts, the backoff, the timeout and the deadline start again, and a retry no
+/// longer has to repeat the keys used so far. Enclosing calls are not affected.
+///
+/// ```
+/// use retry_runtime::{progress, retry};
+/// use std::io;
+///
+/// #[retry(max = 1, idempotent)]
+/// async fn climb(height: &mut u32) -> io::Result<()> {
+///     *height += 1;
+///     progress();
+///     if *height < 20 { Err(io::ErrorKind::ConnectionReset.into()) } else { Ok(()) }
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+/// assert!(climb(&mut 0).await.is_ok());
+/// # }
+/// ```
+pub fn progress() {
+    stack::with_innermost(|frame| {
+        (frame.number, frame.started, frame.limit) = (1, frame.clock.now(), frame.fresh_limit);
+        let notes = frame.seen.notes();
+        (notes.progressed, notes.inner_failure, notes.owed_keys) = (Some(frame.started), None, 0);
+        notes.used_keys.clear();
+    });
 }

@@ -5,15 +5,13 @@
 //! the facts come back, through the thread-local. That way both pass through any `when` or
 //! hand-written impl that delegates.
 
-use super::seen::Notes;
+use super::seen::Seen;
 use super::stack;
 pub(crate) use super::stack::Hearing;
 use crate::values::causes;
-use crate::values::failure::{Failure, TOO_MANY_REQUESTS, Verdict};
+use crate::values::failure::{CONFLICT, Failure, TOO_MANY_REQUESTS, Verdict};
 use crate::values::policy::Statuses;
 use std::error::Error;
-
-const CONFLICT: u16 = 409;
 
 /// The verdict of the first cause in the chain that is known, or else permanent.
 ///
@@ -86,7 +84,7 @@ impl Hearing {
         let by_facts =
             || failure.status.map_or(failure.is_throttled || failure.is_timeout, is_listed).into();
         match (failure.verdict.unwrap_or_else(by_facts), failure.retry_after) {
-            (Verdict::Transient, Some(asked)) => Verdict::After(asked),
+            (Verdict::Transient | Verdict::Now, Some(asked)) => Verdict::After(asked),
             (Verdict::After(own), Some(asked)) => Verdict::After(own.max(asked)),
             (verdict, _) => verdict,
         }
@@ -95,17 +93,21 @@ impl Hearing {
 
 /// Adds what the innermost attempt saw.
 fn complete(failure: Failure) -> Failure {
-    let seen = stack::with_innermost(|frame| seen_for(&failure, frame.seen.notes.as_ref()?));
+    let seen = stack::with_innermost(|frame| seen_for(&failure, &frame.seen));
     match seen.flatten() {
         Some(seen) => failure.or(&seen),
         None => failure,
     }
 }
 
-fn seen_for(failure: &Failure, notes: &Notes) -> Option<Failure> {
+fn seen_for(failure: &Failure, seen: &Seen) -> Option<Failure> {
     if !failure.has_cause {
-        return notes.last.clone();
+        // Text that ends early may have been cut, unless its length was known or it came from elsewhere.
+        let may_be_cut = failure.ends_early && !seen.body_has_length.unwrap_or(failure.is_unknown);
+        let last = seen.notes.as_ref().and_then(|notes| notes.last.clone());
+        return last.or_else(|| may_be_cut.then(|| Failure::caused(true, false)));
     }
+    let notes = seen.notes.as_ref()?;
     // An error keeps its response's status and URL, but not the headers.
     let is_alike = |response: &&Failure| {
         response.status == failure.status && failure.url.is_none_or(|url| response.url == Some(url))

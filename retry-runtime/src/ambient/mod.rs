@@ -4,6 +4,8 @@
 pub(crate) mod clock;
 pub(crate) mod current;
 pub(crate) mod judge;
+pub(crate) mod keys;
 pub(crate) mod scope;
 pub(crate) mod seen;
 pub(crate) mod stack;
+pub(crate) mod writes;

@@ -39,6 +39,16 @@ impl<F: Future, C: Fn(&mut Scope), M: Fn(F::Output, &Scope) -> O, O> Future for 
     }
 }
 
+/// The same for blocking code.
+pub(crate) fn run_blocking<R, O>(
+    work: impl FnOnce() -> R,
+    change: impl FnOnce(&mut Scope),
+    finish: impl FnOnce(R, &Scope) -> O,
+) -> O {
+    let mut scope = derive(change);
+    finish(within(&mut scope, work), &scope)
+}
+
 fn derive(change: impl FnOnce(&mut Scope)) -> Arc<Scope> {
     let mut scope = read(Scope::clone);
     change(&mut scope);

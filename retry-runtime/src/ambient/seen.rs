@@ -1,21 +1,26 @@
 //! What one attempt has seen. Its call holds this between polls.
 
 use crate::engine::Spent;
+use crate::values::event::Unrepeatable;
 use crate::values::failure::{Failure, Origin};
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-/// Keeps the memory of a body that handles failures in a loop bounded.
-const MOST_NOTES: usize = 1024;
+/// Keeps the memory of a body that loops bounded.
+pub(super) const MOST_NOTES: usize = 1024;
 
 #[derive(Default)]
 pub(crate) struct Seen {
-    /// The server that last answered.
-    pub origin: Option<Origin>,
-    /// It made a write whose key a retry would not send again.
-    pub is_unrepeatable: bool,
-    /// A request succeeded, or its outcome is unknown.
-    pub may_have_written: bool,
     pub notes: Option<Box<Notes>>,
+    /// The server that it last dealt with.
+    pub origin: Option<Origin>,
+    pub unrepeatable: Option<Unrepeatable>,
+    /// Whether its last response, if that succeeded, said where its body ends.
+    pub body_has_length: Option<bool>,
+    /// Whether it was seen to send a write, whatever came of that.
+    pub saw_write: bool,
+    /// Whether any attempt of the call sent something that could write, and was not refused.
+    pub may_have_written: bool,
 }
 
 /// What only some calls need, boxed to keep every future small.
@@ -26,9 +31,21 @@ pub(crate) struct Notes {
     /// How its last request or inner call went, if that failed.
     pub last: Option<Failure>,
     pub inner_failure: Option<InnerFailure>,
+    /// Writes that have had no answer, each with whether it lacks a key.
+    pub open_writes: HashMap<u64, bool>,
+    /// The fingerprints of the keys that it sent, and of the request that each went with.
+    pub sent_keys: HashMap<u64, u64>,
+    /// When `progress()` was last called, if the call has not yet acted on it.
+    pub progressed: Option<Instant>,
     /// The breaker whose probe it is.
     pub probe_of: Option<usize>,
-    /// The keys of inner calls, which their errors may hold.
+
+    /// The keys that any attempt used, each with whether this one has too, and how many it has not.
+    pub used_keys: HashMap<u64, bool>,
+    pub owed_keys: usize,
+    /// What `part` and `uuid` made of the call's key.
+    pub key_forms: HashSet<String>,
+    /// Other keys that its errors may hold.
     pub secrets: Vec<String>,
     /// The text of the call's last failure.
     pub last_failure: Option<String>,
@@ -52,8 +69,14 @@ impl Seen {
         self.notes.get_or_insert_default()
     }
 
+    /// The first reason stays, since it is the cause of any other.
+    pub fn forbid_repeat(&mut self, reason: Unrepeatable) {
+        self.unrepeatable.get_or_insert(reason);
+    }
+
     /// Notes how a request or an inner call failed.
     pub fn add_failure(&mut self, failure: Failure) {
+        self.body_has_length = None;
         let notes = self.notes();
         if failure.status.is_some() && notes.responses.last() != Some(&failure) {
             push_bounded(&mut notes.responses, failure.clone());
@@ -67,15 +90,31 @@ impl Seen {
         }
     }
 
+    pub fn add_applied_write(&mut self, lacks_key: bool) {
+        self.may_have_written = true;
+        if lacks_key {
+            self.forbid_repeat(Unrepeatable::WriteWithoutKey);
+        }
+    }
+
+    /// Takes every write that has had no answer as applied.
+    pub fn close_writes(&mut self) {
+        let open = self.notes.as_mut().map(|notes| std::mem::take(&mut notes.open_writes));
+        open.into_iter().flatten().for_each(|(_, lacks_key)| self.add_applied_write(lacks_key));
+    }
+
     /// Ends the attempt, and gives what the inner call spent if `failure` is that call's.
     pub fn finish(&mut self, failure: &Failure) -> Spent {
+        self.body_has_length = None;
         let Some(notes) = &mut self.notes else { return Spent::default() };
-        (notes.responses, notes.last, notes.probe_of) = (Vec::new(), None, None);
+        (notes.responses, notes.sent_keys, notes.last, notes.probe_of) = Default::default();
+        notes.used_keys.values_mut().for_each(|is_repeated| *is_repeated = false);
+        notes.owed_keys = notes.used_keys.len();
         let request = failure.url.map(|url| (url, failure.status));
-        let inner = notes.inner_failure.take();
-        let inner =
-            inner.filter(|inner| inner.is_fresh || (request.is_some() && inner.request == request));
-        inner.map(|inner| inner.spent).unwrap_or_default()
+        let is_its = |inner: &InnerFailure| {
+            inner.is_fresh || (request.is_some() && inner.request == request)
+        };
+        notes.inner_failure.take().filter(is_its).map(|inner| inner.spent).unwrap_or_default()
     }
 }
 

@@ -1,7 +1,7 @@
 //! The one thread-local. A call puts its attempt on it for the length of each poll of its body, so
 //! a sibling future or another task never sees it.
 
-use super::clock;
+use super::clock::Clock;
 use super::seen::Seen;
 use crate::values::event::Event;
 use crate::values::failure::Failure;
@@ -31,6 +31,12 @@ pub(crate) struct Frame {
     /// When its call started, and how long after that it is cut.
     pub started: Instant,
     pub limit: Nanos,
+    /// The limit that `progress()` gives it.
+    pub fresh_limit: Nanos,
+    pub clock: Clock,
+    /// Whether its function says why its writes are safe to repeat.
+    pub has_reason: bool,
+    pub key: Option<Arc<str>>,
     pub seen: Seen,
     /// A `LocalSet` polls other tasks from inside an attempt.
     task: Option<task::Id>,
@@ -54,6 +60,24 @@ pub(crate) struct Hearing {
     pub conflict_is_transient: bool,
     /// The facts behind the last verdict that a classifier delegated.
     pub consulted: Option<Failure>,
+}
+
+impl Frame {
+    #[inline]
+    pub fn new(number: u32, clock: Clock, started: Instant) -> Self {
+        let (seen, task) = (Seen::default(), task::try_id());
+        Self {
+            number,
+            started,
+            limit: NEVER,
+            fresh_limit: NEVER,
+            clock,
+            has_reason: false,
+            key: None,
+            seen,
+            task,
+        }
+    }
 }
 
 impl Ambient {
@@ -97,7 +121,7 @@ pub(crate) fn any(holds: impl FnMut(&Frame) -> bool) -> bool {
 /// The time until the first of the running attempts is cut.
 pub(crate) fn time_left() -> Option<Duration> {
     let left = |frame: &Frame| {
-        Duration::from_nanos(frame.limit).saturating_sub(clock::now() - frame.started)
+        Duration::from_nanos(frame.limit).saturating_sub(frame.clock.now() - frame.started)
     };
     with_frames(|frames| frames.iter().filter(|frame| frame.limit != NEVER).map(left).min())
 }
@@ -107,17 +131,17 @@ pub(crate) struct Entered<'a>(&'a mut Seen);
 
 impl<'a> Entered<'a> {
     #[inline]
-    pub fn new(number: u32, started: Instant, limit: Nanos, seen: &'a mut Seen) -> Self {
-        let task = task::try_id();
+    pub fn new(frame: Frame, seen: &'a mut Seen, is_alone: &mut bool) -> Self {
         with(|ambient| {
-            ambient.frames.push(Frame { number, started, limit, seen: mem::take(seen), task })
+            *is_alone = ambient.frames.is_empty() && ambient.scope.is_none();
+            ambient.frames.push(Frame { seen: mem::take(seen), ..frame });
         });
         Self(seen)
     }
 }
 
 impl Drop for Entered<'_> {
-    #[inline]
+    #[inline(never)]
     fn drop(&mut self) {
         if let Some(frame) = with(|ambient| ambient.frames.pop()) {
             *self.0 = frame.seen;

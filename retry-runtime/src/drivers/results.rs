@@ -36,6 +36,9 @@ impl<T, E> Fallible for Result<T, E> {
     }
 }
 
+/// An attempt's result, unless it was cut or refused, and what turns one back into an `R`.
+pub type Attempted<T, E, R> = (Option<Result<T, E>>, fn(Result<T, E>) -> R);
+
 pub type Describe<E> = fn(&E, &mut Text);
 
 /// How to judge an error. `built_in` runs beside `when` too, for the status and its Retry-After.
@@ -56,17 +59,25 @@ impl<E, W, V: Into<Verdict>> ErrorJudge<E, W, V> {
 pub struct ValueJudge<T, U> {
     pub(crate) is_error: fn(&T) -> bool,
     pub(crate) judge: fn(&T) -> Failure,
-    pub(crate) describe: Describe<T>,
-    pub(crate) until: U,
+    pub(crate) until: Option<U>,
 }
 
-/// How to keep an error during a wait as a `K`, which is uninhabited if `E` is not `Send`.
-pub struct ErrorStore<E, K> {
-    pub(crate) keep: Option<Keep<E, K>>,
-    pub(crate) restore: fn(K) -> E,
+/// How to keep a result during a wait as a `K`, in case no attempt follows.
+pub struct ResultStore<T, E, K> {
+    pub(crate) holds: Holds,
+    pub(crate) keep: Keep<T, E, K>,
+    pub(crate) restore: fn(K) -> Result<T, E>,
 }
 
-type Keep<E, K> = fn(E, Describe<E>) -> Kept<K>;
+type Keep<T, E, K> = fn(Result<T, E>, Describe<E>) -> Option<Kept<K>>;
 
-/// An error that is kept during a wait.
-pub struct Kept<K>(pub(crate) K, pub(crate) Describe<K>);
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Holds {
+    /// To keep the error would make the future `!Send`.
+    Nothing,
+    Errors,
+    /// A response too, though it holds its connection.
+    Everything,
+}
+
+pub struct Kept<K>(pub(crate) K, pub(crate) Option<Describe<K>>);

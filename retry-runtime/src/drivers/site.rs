@@ -1,8 +1,10 @@
 //! What a call knows from its attribute.
 
+use crate::ambient::clock::Clock;
 use crate::engine::Terms;
 use crate::guards::{Breaker, Budget};
 use crate::observe::names;
+use crate::values::key::IdempotencyKey;
 use crate::values::policy::{Policy, Settings};
 use std::sync::OnceLock;
 
@@ -12,8 +14,7 @@ pub struct Site {
     /// The first body's type, and the name made from it.
     path: OnceLock<(&'static str, String)>,
     settings: Settings,
-    is_keyed: bool,
-    has_budget: bool,
+    traits: u8,
     budget: Budget,
 }
 
@@ -23,24 +24,30 @@ pub struct Overrides<'a> {
     pub budget: Option<&'a Budget>,
     pub breaker: Option<&'a Breaker>,
     pub name: Option<&'a str>,
+    pub key: Option<&'a IdempotencyKey>,
 }
 
 impl Site {
+    /// The traits that a function may have.
+    pub const NO_BUDGET: u8 = 1;
+    pub const BLOCKING: u8 = 2;
+    pub const HOOK: u8 = 4;
+    /// Its `idempotent` gives a reason.
+    pub const REASON: u8 = 8;
+
     #[must_use]
-    pub const fn new(
-        name: &'static str,
-        settings: Settings,
-        is_keyed: bool,
-        has_budget: bool,
-    ) -> Self {
-        Self {
-            given_name: name,
-            path: OnceLock::new(),
-            settings,
-            is_keyed,
-            has_budget,
-            budget: Budget::new(),
-        }
+    pub const fn new(name: &'static str, settings: Settings, traits: u8) -> Self {
+        Self { given_name: name, path: OnceLock::new(), settings, traits, budget: Budget::new() }
+    }
+
+    #[inline]
+    pub(super) fn has(&self, wanted: u8) -> bool {
+        self.traits & wanted != 0
+    }
+
+    #[inline]
+    pub(super) fn clock(&self) -> Clock {
+        if self.has(Self::BLOCKING) { Clock::System } else { Clock::Tokio }
     }
 }
 
@@ -60,14 +67,14 @@ impl Options<'_> {
         let budget = overrides.and_then(|given| given.budget);
         Terms {
             settings: policy.map_or(&site.settings, |policy| &policy.0),
-            budget: site.has_budget.then(|| budget.unwrap_or(&site.budget)),
+            budget: (!site.has(Site::NO_BUDGET)).then(|| budget.unwrap_or(&site.budget)),
             breaker: overrides.and_then(|given| given.breaker),
         }
     }
 
     #[inline]
-    pub fn is_keyed(&self) -> bool {
-        self.site.is_keyed
+    pub fn key(&self) -> Option<&IdempotencyKey> {
+        self.overrides?.key
     }
 
     pub fn name(&self) -> &'static str {

@@ -7,6 +7,29 @@ use rand::{RngExt, SeedableRng};
 /// A server's wait is lengthened by up to one part in this many, so that clients return apart.
 const ASKED_SPREAD: Nanos = 10;
 
+/// The wait that a failure asks for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Asked {
+    Nothing,
+    Exactly(Nanos),
+    /// The server's word has been obeyed before, in vain, so a longer backoff counts too.
+    AtLeast(Nanos),
+}
+
+impl Asked {
+    pub fn least(self) -> Option<Nanos> {
+        match self {
+            Self::Nothing => None,
+            Self::Exactly(wait) | Self::AtLeast(wait) => Some(wait),
+        }
+    }
+
+    /// What the same failure asks for when it comes again.
+    pub fn again(self) -> Self {
+        self.least().filter(|&wait| wait > 0).map_or(self, Self::AtLeast)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Waits {
     seed: u64,
@@ -24,17 +47,17 @@ impl Waits {
         &mut self,
         settings: &Settings,
         retry: u32,
-        asked: Option<Nanos>,
+        asked: Asked,
         room: Nanos,
     ) -> Option<Nanos> {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
         self.seed = rng.random();
-        let Some(asked) = asked else {
-            self.previous = rng.random_range(settings.wait_range(retry, self.previous));
-            return Some(self.previous).filter(|&wait| wait < room);
-        };
+        self.previous = rng.random_range(settings.wait_range(retry, self.previous));
+        let backoff = Some(self.previous).filter(|&wait| wait < room);
+        let Some(least) = asked.least() else { return backoff };
         // Half of any time that is left over stays with the attempt.
-        let spare = room.checked_sub(asked).filter(|&spare| spare > 0)? / 2;
-        Some(asked + rng.random_range(0..=spare.min(asked / ASKED_SPREAD)))
+        let spare = room.checked_sub(least).filter(|&spare| spare > 0)? / 2;
+        let obeyed = least + rng.random_range(0..=spare.min(least / ASKED_SPREAD));
+        Some(obeyed).max(backoff.filter(|_| matches!(asked, Asked::AtLeast(_))))
     }
 }

@@ -11,9 +11,9 @@ use crate::guards::breaker::Ticket;
 use crate::guards::budget::{Lane, Patience, Sample, Seat, Setback, Turn};
 use crate::guards::{Breaker, Budget};
 use crate::values::event::{BreakerState, Next, Outcome, Stop};
-use crate::values::failure::{Failure, Origin};
+use crate::values::failure::{Failure, Origin, Verdict};
 use crate::values::policy::{NEVER, Nanos, SECOND, Settings, nanos};
-use backoff::Waits;
+use backoff::{Asked, Waits};
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
@@ -41,6 +41,8 @@ pub(crate) struct Now {
     pub enclosing_limit: Nanos,
     /// Tells clocks apart, since each paused runtime has its own.
     pub clock: u64,
+    /// Whether the caller wants no further attempt.
+    pub is_stopped: bool,
 }
 
 /// Leave to make one attempt.
@@ -101,9 +103,11 @@ struct History {
     due: Nanos,
     /// How far the budget has put it behind its schedule.
     held: Nanos,
+    /// Whether it is in the budget's line, since a late timer is no hold.
+    is_in_line: bool,
     /// How long the last attempt took, and the wait that it was asked for.
     took: Nanos,
-    asked: Option<Nanos>,
+    asked: Asked,
     seat: Option<Seat>,
 }
 
@@ -114,9 +118,9 @@ impl Terms<'_> {
     }
 
     /// The longest wait after `time` that leaves a moment for an attempt.
-    fn room(&self, now: Now, time: Nanos, asked: Option<Nanos>) -> Nanos {
+    fn room(&self, now: Now, time: Nanos, asked: Asked) -> Nanos {
         match self.end(now) {
-            NEVER if asked.is_some_and(|asked| asked > LONGEST_WAIT) => 0,
+            NEVER if asked.least() > Some(LONGEST_WAIT) => 0,
             end => end.saturating_sub(time).saturating_sub(TICK),
         }
     }
@@ -178,37 +182,71 @@ impl Engine {
     }
 
     /// Admits the first attempt, which only an open breaker can refuse.
+    ///
+    /// Here and below, a call that has nothing to return is not refused, unless it `can_stop`.
     #[inline]
-    pub fn admit_first(&mut self, terms: Terms<'_>, started: Instant) -> Admission {
-        self.issue(terms, started, 0)
+    pub fn admit_first(&mut self, terms: Terms<'_>, started: Instant, can_stop: bool) -> Admission {
+        self.issue(terms, started, 0, can_stop)
     }
 
     /// Admits a retry, once its wait is over and the breaker and the budget allow it.
-    pub fn admit(&mut self, terms: Terms<'_>, now: Now, waker: &Waker) -> Admission {
+    pub fn admit(
+        &mut self,
+        terms: Terms<'_>,
+        now: Now,
+        waker: &Waker,
+        can_stop: bool,
+    ) -> Admission {
         let due = self.history.as_ref().map_or(0, |history| history.due);
-        if now.elapsed < due {
-            Admission::WaitUntil(due)
+        let stop = if now.is_stopped {
+            Some(Stop::Signal)
+        } else if now.elapsed < due {
+            return Admission::WaitUntil(due);
         } else if now.elapsed >= terms.end(now) {
-            Admission::Stop(Stop::Deadline)
+            Some(Stop::Deadline)
         } else if terms.breaker_is_open(now) {
-            Admission::Stop(Stop::Breaker)
+            Some(Stop::Breaker)
         } else {
             match self.ask_budget(terms, now, waker) {
-                Turn::Go => self.issue(terms, now.instant(), now.elapsed),
-                Turn::AskAt(time) => Admission::WaitUntil(nanos(time - now.started)),
-                Turn::GiveUp => Admission::Stop(Stop::Budget),
+                Turn::Go => None,
+                Turn::AskAt(time) => return Admission::WaitUntil(nanos(time - now.started)),
+                Turn::GiveUp => Some(Stop::Budget),
             }
-        }
+        };
+        stop.filter(|_| can_stop).map_or_else(
+            || self.issue(terms, now.instant(), now.elapsed, can_stop),
+            Admission::Stop,
+        )
     }
 
     #[inline]
-    fn issue(&mut self, terms: Terms<'_>, instant: Instant, began: Nanos) -> Admission {
+    pub fn issue(
+        &mut self,
+        terms: Terms<'_>,
+        instant: Instant,
+        began: Nanos,
+        can_stop: bool,
+    ) -> Admission {
         let ticket = match terms.breaker.map(|breaker| breaker.admit(instant)) {
-            Some(None) => return Admission::Stop(Stop::Breaker),
+            Some(None) if can_stop => return Admission::Stop(Stop::Breaker),
             ticket => ticket.flatten(),
         };
         self.attempts = self.attempts.saturating_add(1);
         Admission::Go(Permit { number: self.attempts, began, ticket })
+    }
+
+    /// Makes the running attempt a first one that began at `now`, since it has made progress.
+    /// Gives the breaker's new state too, if it has one.
+    pub fn restart(
+        &mut self,
+        permit: Permit,
+        terms: Terms<'_>,
+        now: Instant,
+    ) -> (Permit, Option<BreakerState>) {
+        let breaker = permit.tell_breaker(terms, None);
+        *self = Self { attempts: 1, history: None };
+        let ticket = permit.ticket.and_then(|_| terms.breaker?.admit(now));
+        (Permit { number: 1, began: 0, ticket }, breaker)
     }
 
     fn ask_budget(&mut self, terms: Terms<'_>, now: Now, waker: &Waker) -> Turn {
@@ -228,13 +266,14 @@ impl Engine {
             }),
         });
         match turn {
-            Turn::Go => history.held += now.elapsed - history.due,
+            Turn::Go if history.is_in_line => history.held += now.elapsed - history.due,
             Turn::GiveUp => {
                 let retries = history.others.retries.saturating_add(plain().1);
                 history.others = Spent { retries, were_withheld: true };
             }
-            Turn::AskAt(_) => {}
+            Turn::Go | Turn::AskAt(_) => {}
         }
+        history.is_in_line = matches!(turn, Turn::AskAt(_));
         history.seat = Some(seat);
         turn
     }
@@ -307,17 +346,27 @@ impl Engine {
             Outcome::Permanent => Stop::Permanent,
             _ if now.elapsed >= terms.end(now) => Stop::Deadline,
             _ if ending.is_unrepeatable => Stop::Unrepeatable,
+            _ if now.is_stopped => Stop::Signal,
             _ if spent.retries >= terms.settings.max && spent.were_withheld => Stop::Budget,
             _ if spent.retries >= terms.settings.max => Stop::Attempts,
             _ if terms.breaker_is_open(now) => Stop::Breaker,
-            _ => return self.history(ending.seed).plan_retry(permit, terms, now, ending.failure),
+            _ => return self.history(ending.seed).plan_retry(permit, terms, now, ending),
         })
     }
 
     fn history(&mut self, seed: u64) -> &mut History {
         self.history.get_or_insert_with(|| {
             let (waits, others) = (Waits::new(seed), Spent::default());
-            Box::new(History { waits, others, due: 0, held: 0, took: 0, asked: None, seat: None })
+            Box::new(History {
+                waits,
+                others,
+                due: 0,
+                held: 0,
+                is_in_line: false,
+                took: 0,
+                asked: Asked::Nothing,
+                seat: None,
+            })
         })
     }
 
@@ -342,21 +391,27 @@ impl History {
         permit: Permit,
         terms: Terms<'_>,
         now: Now,
-        failure: &Failure,
+        ending: &Ending<'_>,
     ) -> Next {
-        (self.took, self.asked) =
-            (now.elapsed.saturating_sub(permit.began), failure.retry_after.map(nanos));
+        self.took = now.elapsed.saturating_sub(permit.began);
+        let has_failed_again = ending.outcome == Outcome::Transient && self.asked.least() > Some(0);
+        self.asked = match ending.failure.retry_after.map(nanos) {
+            Some(wait) if has_failed_again => Asked::AtLeast(wait),
+            Some(wait) => Asked::Exactly(wait),
+            None if ending.failure.verdict == Some(Verdict::Now) => Asked::Exactly(0),
+            None => Asked::Nothing,
+        };
         let room = terms.room(now, now.elapsed, self.asked);
         match self.waits.next(terms.settings, permit.number, self.asked, room) {
             Some(wait) => {
                 // Time in the budget's line was backoff too, so the call catches up on its schedule.
-                let least = self.asked.unwrap_or(terms.settings.base / 2);
+                let least = self.asked.least().unwrap_or(terms.settings.base / 2);
                 let spared = self.held.min(wait.saturating_sub(least));
                 let wait = wait - spared;
                 (self.due, self.held) = (now.elapsed + wait, self.held - spared);
                 Next::Wait(Duration::from_nanos(wait))
             }
-            None if self.asked.is_some() => Next::Stop(Stop::RetryAfter),
+            None if self.asked.least() > Some(0) => Next::Stop(Stop::RetryAfter),
             None => Next::Stop(Stop::Deadline),
         }
     }
@@ -368,9 +423,9 @@ impl History {
         for retries in 1..most.min(LOOK_AHEAD) {
             let took = terms.settings.grown(self.took, retries + 1);
             let failed = start.saturating_add(took);
-            let room = terms.room(now, failed, self.asked);
+            let room = terms.room(now, failed, self.asked.again());
             let retry = attempts.saturating_add(retries);
-            let Some(wait) = waits.next(terms.settings, retry, self.asked, room) else {
+            let Some(wait) = waits.next(terms.settings, retry, self.asked.again(), room) else {
                 return (start, retries);
             };
             (start, step) = (failed + wait, took + wait);

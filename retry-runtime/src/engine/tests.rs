@@ -18,7 +18,13 @@ struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn new(settings: &'a Settings) -> Self {
-        let now = Now { started: Instant::now(), elapsed: 0, enclosing_limit: NEVER, clock: 0 };
+        let now = Now {
+            started: Instant::now(),
+            elapsed: 0,
+            enclosing_limit: NEVER,
+            clock: 0,
+            is_stopped: false,
+        };
         Self {
             engine: Engine::default(),
             terms: Terms { settings, budget: None, breaker: None },
@@ -30,8 +36,8 @@ impl<'a> Run<'a> {
     fn start(&mut self) -> Result<Permit, Stop> {
         for _ in 0..10_000 {
             let admission = match self.engine.attempts() {
-                0 => self.engine.admit_first(self.terms, self.now.started),
-                _ => self.engine.admit(self.terms, self.now, Waker::noop()),
+                0 => self.engine.admit_first(self.terms, self.now.started, true),
+                _ => self.engine.admit(self.terms, self.now, Waker::noop(), true),
             };
             match admission {
                 Admission::Go(permit) => return Ok(permit),

@@ -1,13 +1,16 @@
 //! The errors of std, of tokio and of this crate.
 
 use crate::values::causes;
-use crate::values::failure::Failure;
-use crate::values::interrupted::Interrupted;
+use crate::values::failure::{Failure, Verdict};
+use crate::values::interrupted::{Interrupted, Limit};
 use std::io::{self, ErrorKind};
 
 classified!(Failure, Failure::clone);
+classified!(Verdict, |verdict| Failure::new(*verdict));
 classified_error!(tokio::time::error::Elapsed, |_| Failure::caused(true, true));
-classified_error!(Interrupted, |interrupted| Failure::caused(true, interrupted.is_timeout()));
+classified_error!(Interrupted, |interrupted| {
+    Failure::caused(interrupted.limit() != Limit::Signal, interrupted.is_timeout())
+});
 classified_error!(io::Error, |error| {
     let wrapped = error.get_ref().and_then(|inner| causes::first_known(inner));
     wrapped.unwrap_or_else(|| {
@@ -27,5 +30,17 @@ fn is_transient(error: &io::Error) -> bool {
             | ErrorKind::NetworkUnreachable
             | ErrorKind::NetworkDown
             | ErrorKind::Interrupted
-    )
+            // A peer that hangs up, a blocking socket's timeout, and a lock that is taken.
+            | ErrorKind::UnexpectedEof
+            | ErrorKind::NotConnected
+            | ErrorKind::WouldBlock
+            | ErrorKind::ResourceBusy
+    ) || is_failed_lookup(error)
+}
+
+/// std gives it no kind of its own.
+fn is_failed_lookup(error: &io::Error) -> bool {
+    const WINDOWS_CODES: std::ops::RangeInclusive<i32> = 11001..=11004;
+    causes::text(error).starts_with("failed to lookup address information")
+        || (cfg!(windows) && error.raw_os_error().is_some_and(|code| WINDOWS_CODES.contains(&code)))
 }

@@ -27,8 +27,42 @@ macro_rules! classified_error {
     };
 }
 
-#[cfg(feature = "reqwest")]
+#[cfg(feature = "http")]
 pub(crate) mod http;
 mod io;
+pub(crate) mod watch;
+
 #[cfg(feature = "reqwest")]
-pub(crate) mod reqwest;
+#[path = "."]
+pub(crate) mod reqwest_013 {
+    pub(crate) use reqwest;
+    #[path = "reqwest/mod.rs"]
+    pub(crate) mod support;
+}
+
+/// `error_for_status` for a helper that has no [`observe`](crate::observe).
+///
+/// ```
+/// use retry_runtime::ResponseExt;
+///
+/// async fn send(request: reqwest::RequestBuilder) -> reqwest::Result<String> {
+///     request.send().await?.check_status()?.text().await
+/// }
+/// ```
+#[cfg(feature = "reqwest")]
+pub trait ResponseExt: sealed::Sealed + Sized {
+    /// The client's error.
+    type Error;
+
+    /// Like `error_for_status`, but first shows the response to the attempt that is running.
+    ///
+    /// # Errors
+    ///
+    /// If the status is 400 to 599.
+    fn check_status(self) -> Result<Self, Self::Error>;
+}
+
+#[cfg(feature = "reqwest")]
+mod sealed {
+    pub trait Sealed {}
+}

@@ -1,4 +1,4 @@
-//! Events as `tracing` events.
+//! Events as `tracing` events, or as `log` records where there is no subscriber.
 
 use crate::values::event::{BreakerState, Event, Next, Outcome, Stop};
 use std::time::Duration;
@@ -11,6 +11,20 @@ macro_rules! is_enabled {
         #[cfg(not(feature = "log"))]
         let has_logger = false;
         has_logger || tracing::event_enabled!(target: "retry", Level::$tracing)
+    }};
+}
+
+/// Each field is an `Option`. tracing's own `log` feature is left alone, since it would apply to
+/// the whole program.
+macro_rules! emit {
+    ($tracing:ident, $log:ident, $message:expr $(, $field:ident = $value:expr)* $(,)?) => {{
+        #[cfg(feature = "log")]
+        if tracing::dispatcher::get_default(tracing::Dispatch::is::<tracing::subscriber::NoSubscriber>) {
+            let fields = [$($value.map(|value| format!(" {}={value:?}", stringify!($field)))),*];
+            let fields: String = fields.into_iter().flatten().collect();
+            return log::log!(target: "retry", log::Level::$log, "{}{fields}", $message);
+        }
+        tracing::event!(target: "retry", Level::$tracing, $($field = $value,)* "{}", $message);
     }};
 }
 
@@ -28,51 +42,75 @@ fn millis(duration: Duration) -> u64 {
 }
 
 pub(crate) fn breaker(function: &str, state: BreakerState, open_for: Duration) {
+    let function = Some(function);
     match state {
         BreakerState::Open => {
-            let open_ms = millis(open_for);
-            tracing::warn!(target: "retry", function, breaker = "open", open_ms, "the breaker opened");
+            emit!(
+                WARN,
+                Warn,
+                "the breaker opened",
+                function = function,
+                breaker = Some("open"),
+                open_ms = Some(millis(open_for))
+            );
         }
         BreakerState::HalfOpen => {
-            tracing::info!(target: "retry", function, breaker = "half-open", "the breaker lets one probe through");
+            emit!(
+                INFO,
+                Info,
+                "the breaker lets one probe through",
+                function = function,
+                breaker = Some("half-open")
+            );
         }
         BreakerState::Closed => {
-            tracing::info!(target: "retry", function, breaker = "closed", "the breaker closed");
+            emit!(INFO, Info, "the breaker closed", function = function, breaker = Some("closed"));
         }
     }
 }
 
+#[cfg(feature = "http")]
+pub(crate) fn reused_key(server: &str) {
+    let message = "two different requests have one idempotency key, so the server may skip the \
+                   second; give each its own with `idempotency_key.part(\"name\")`";
+    emit!(ERROR, Error, message, server = Some(server));
+}
+
 pub(super) fn write(event: &Event) {
-    let message = match (event.next, event.outcome) {
-        (Next::Stop(stop), _) => stop.explanation(),
-        (Next::Wait(_), Outcome::NotReady) => "not ready, asking again",
-        (Next::Wait(_), _) => "failed, retrying",
+    let message = match (event.next, event.outcome, event.unrepeatable) {
+        (_, _, Some(reason)) => reason.explanation(),
+        (Next::Stop(stop), ..) => stop.explanation(),
+        (Next::Wait(_), Outcome::NotReady, _) => "not ready, asking again",
+        (Next::Wait(_), ..) => "failed, retrying",
     };
     // A level is part of a callsite, so each needs its own.
     macro_rules! at {
-        ($level:ident) => {
-            tracing::event!(
-                target: "retry",
-                Level::$level,
-                function = event.function,
-                attempt = event.attempt,
-                max_attempts = event.max_attempts,
-                elapsed_ms = millis(event.elapsed),
-                total_ms = millis(event.total),
+        ($tracing:ident, $log:ident) => {
+            emit!(
+                $tracing,
+                $log,
+                message,
+                function = Some(event.function),
+                attempt = Some(event.attempt),
+                max_attempts = Some(event.max_attempts).filter(|&most| most != u32::MAX),
+                elapsed_ms = Some(millis(event.elapsed)),
+                total_ms = Some(millis(event.total)),
                 error = event.error.as_deref(),
                 status = event.status,
                 wait_ms = event.wait().map(millis),
                 server_asked = event.wait().map(|_| event.retry_after.is_some()),
                 stop = event.stop().map(Stop::name),
-                may_have_applied = event.may_have_applied.filter(|_| event.outcome != Outcome::Success),
-                "{message}",
+                may_have_applied =
+                    event.may_have_applied.filter(|_| event.outcome != Outcome::Success),
             )
         };
     }
     match (event.outcome, event.next) {
-        (Outcome::Success, _) if event.attempt == 1 => at!(DEBUG),
-        (Outcome::Success, _) | (Outcome::NotReady, Next::Wait(_)) => at!(INFO),
-        (Outcome::Permanent, _) | (_, Next::Wait(_) | Next::Stop(Stop::Dropped)) => at!(WARN),
-        (_, Next::Stop(_)) => at!(ERROR),
+        (Outcome::Success, _) if event.attempt == 1 => at!(DEBUG, Debug),
+        (Outcome::Success, _) | (Outcome::NotReady, Next::Wait(_)) => at!(INFO, Info),
+        (Outcome::Permanent, _) | (_, Next::Wait(_) | Next::Stop(Stop::Dropped | Stop::Signal)) => {
+            at!(WARN, Warn)
+        }
+        (_, Next::Stop(_)) => at!(ERROR, Error),
     }
 }

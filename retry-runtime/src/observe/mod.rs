@@ -12,14 +12,14 @@ use crate::values::event::Event;
 use crate::values::lock;
 
 #[inline]
-fn is_reporting() -> bool {
+pub(crate) fn is_reporting() -> bool {
     scope::read(|scope| !scope.reports.is_empty())
 }
 
-/// Whether the event of a first attempt that succeeds is worth making.
+/// Whether the logs or the metrics want the event of a first attempt that succeeds.
 #[inline]
-pub(crate) fn wants_first_success() -> bool {
-    cfg!(feature = "metrics") || logs::shows_first_success() || is_reporting()
+pub(crate) fn records_first_success() -> bool {
+    cfg!(feature = "metrics") || logs::shows_first_success()
 }
 
 /// Whether anyone reads a failure's text.

@@ -26,11 +26,32 @@ use std::time::Duration;
 /// # }
 /// ```
 pub fn report<F: IntoFuture>(future: F) -> impl Future<Output = (F::Output, Report)> {
-    let finish = |output, scope: &Scope| {
-        let events = scope.reports.last().map(|events| std::mem::take(&mut *lock(events)));
-        (output, Report { events: events.unwrap_or_default() })
-    };
-    scope::run(future, |scope| scope.reports.push(Arc::default()), finish)
+    scope::run(future, begin, finish)
+}
+
+/// [`report`] for blocking code.
+///
+/// ```
+/// use retry_runtime::{report_blocking, retry};
+///
+/// #[retry(idempotent)]
+/// fn settings() -> std::io::Result<String> {
+///     std::fs::read_to_string("no such file")
+/// }
+///
+/// assert_eq!(report_blocking(settings).1.attempts(), 1);
+/// ```
+pub fn report_blocking<R>(work: impl FnOnce() -> R) -> (R, Report) {
+    scope::run_blocking(work, begin, finish)
+}
+
+fn begin(scope: &mut Scope) {
+    scope.reports.push(Arc::default());
+}
+
+fn finish<R>(output: R, scope: &Scope) -> (R, Report) {
+    let events = scope.reports.last().map(|events| std::mem::take(&mut *lock(events)));
+    (output, Report { events: events.unwrap_or_default() })
 }
 
 /// The events of every call in one future, nested ones too, but not in tasks that it spawns.
@@ -72,7 +93,7 @@ impl Report {
         self.events.iter().rev().find_map(|event| event.retry_after)
     }
 
-    /// Whether a keyed write succeeded, or failed in a way that leaves its outcome unknown.
+    /// Whether a write succeeded, or failed in a way that leaves its outcome unknown.
     #[must_use]
     pub fn may_have_applied(&self) -> bool {
         self.events.iter().any(|event| event.may_have_applied == Some(true))

@@ -44,6 +44,8 @@ impl<T> Plain<T> {
 
     pub fn keep(self) {}
 
+    pub fn outlive_drop(&self) {}
+
     pub fn freeze<'a>(&self, _: &'a T) -> UnchangedBetweenAttempts<'a> {
         UnchangedBetweenAttempts(PhantomData)
     }
@@ -59,6 +61,12 @@ impl<T> Spare<T> {
         Ok(self.0)
     }
 
+    pub fn outlive_drop(&self)
+    where
+        T: PlainData,
+    {
+    }
+
     pub fn into_inner(self) -> T {
         self.0
     }
@@ -71,7 +79,7 @@ impl Replaced {
 }
 
 /// Holds a shared borrow until the attempt ends, and is `Send` whatever it borrows.
-pub struct UnchangedBetweenAttempts<'a>(PhantomData<&'a ()>);
+pub struct UnchangedBetweenAttempts<'a>(pub(super) PhantomData<&'a ()>);
 
 impl Drop for UnchangedBetweenAttempts<'_> {
     fn drop(&mut self) {}
@@ -90,3 +98,18 @@ impl<T: Clone> FreshCopy for T {}
 pub fn fresh_copy<T: FreshCopy>(argument: &T) -> Spare<T> {
     Spare(argument.clone())
 }
+
+#[diagnostic::on_unimplemented(
+    message = "the body drops this `{Self}`, but a copy lives on for the next attempt, so whatever waits for the drop would hang",
+    label = "a channel would stay open, or a guard held",
+    note = "make it inside the body, or take it by reference and drop it after the call"
+)]
+pub trait PlainData {}
+
+macro_rules! plain_data {
+    ($($plain:ty),*; $($holder:ty),*) => {
+        $(#[diagnostic::do_not_recommend] impl PlainData for $plain {})*
+        $(#[diagnostic::do_not_recommend] impl<T: PlainData> PlainData for $holder {})*
+    };
+}
+plain_data!(String, std::path::PathBuf, bool, char, u8, u16, u32, u64, usize, i32, i64, f32, f64; Vec<T>, Box<T>, Option<T>);

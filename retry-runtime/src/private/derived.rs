@@ -1,13 +1,16 @@
 //! For the derive: what a field says, and a derived type behind `dyn Error`. See `probes`.
 
-use super::probes::{AnyError, levels};
-use crate::values::causes::{self, DynError};
-use crate::{Classify, Failure};
+#![expect(clippy::ref_option, clippy::unnecessary_wraps, reason = "one form for every field")]
+
+use super::probes::levels;
+use crate::values::causes::{self, AnyError, DynError};
+use crate::{Classify, Failure, Verdict};
 use std::error::Error;
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::time::Duration;
 
-levels!(<E> Cause, ErasedCause, OptionalCause, PlainData);
+levels!(<E> Cause, ErasedCause, OptionalCause, ForeignCause, OptionalForeignCause, OptionalErasedCause, NoCause);
 
 /// What the first field with an opinion says.
 pub fn first_opinion<const N: usize>(fields: [Option<Failure>; N]) -> Failure {
@@ -34,9 +37,64 @@ impl<E: Deref<Target: AnyError>> ErasedCause<E> {
 }
 
 impl<E: Classify> OptionalCause<Option<E>> {
-    #[expect(clippy::ref_option, reason = "generated code passes any field by reference")]
     pub fn failure(&self, field: &Option<E>) -> Option<Failure> {
         field.as_ref().map(E::failure)
+    }
+}
+
+impl<E: Error> ForeignCause<E> {
+    pub fn failure(&self, field: &E) -> Option<Failure> {
+        Some(causes::failure_below(field))
+    }
+}
+
+impl<E: Error> OptionalForeignCause<Option<E>> {
+    pub fn failure(&self, field: &Option<E>) -> Option<Failure> {
+        field.as_ref().map(|error| causes::failure_below(error))
+    }
+}
+
+impl<E: Deref<Target: AnyError>> OptionalErasedCause<Option<E>> {
+    pub fn failure(&self, field: &Option<E>) -> Option<Failure> {
+        field.as_ref().map(|error| causes::failure_of(error.erased()))
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`#[classify(with = ..)]` must give a `bool`, a `Verdict` or a `Failure`, not `{Self}`",
+    label = "give `true` to retry"
+)]
+pub trait Opinion: Into<Failure> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Into<Failure>> Opinion for T {}
+
+/// What `judge` says of a field, over what is `known` of it anyway.
+pub fn judged_with<E, V: Opinion>(
+    field: &E,
+    judge: impl FnOnce(&E) -> V,
+    known: Option<Failure>,
+) -> Option<Failure> {
+    let failure = judge(field).into().or(&known.unwrap_or_default());
+    Some(Failure { is_unknown: false, ..failure })
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`#[classify(after)]` needs a `Duration` or an `Option<Duration>`, not `{Self}`",
+    label = "store the wait as a `std::time::Duration`"
+)]
+pub trait Wait: Copy + Into<Option<Duration>> {}
+
+#[diagnostic::do_not_recommend]
+impl Wait for Duration {}
+
+#[diagnostic::do_not_recommend]
+impl Wait for Option<Duration> {}
+
+pub fn after<W: Wait>(wait: &W, others: Failure) -> Failure {
+    match (*wait).into() {
+        Some(wait) => others.with_verdict(Verdict::After(wait)),
+        None => others,
     }
 }
 
@@ -46,7 +104,7 @@ impl<E: Classify + Error + 'static> Cause<E> {
     }
 }
 
-impl<E> PlainData<E> {
+impl<E> NoCause<E> {
     pub fn failure(&self, _: &E) -> Option<Failure> {
         None
     }

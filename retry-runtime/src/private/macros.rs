@@ -54,3 +54,32 @@ macro_rules! policy {
         $crate::__private::policy_from_options!($crate $($options)*)
     };
 }
+
+/// Retries a block in place, with the options and the checks of [`retry`](crate::retry).
+///
+/// An `async` closure gives a future, and any other one blocks the thread. Either borrows what is
+/// around it, `&mut` too, and each attempt sees what earlier ones changed. Its return type may be
+/// left out if the body alone shows it.
+///
+/// ```
+/// use retry_runtime::retrying;
+/// use std::io;
+///
+/// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() -> io::Result<()> {
+/// let mut runs = 0;
+/// let answer = retrying!(max = 3, idempotent, async || -> io::Result<u32> {
+///     runs += 1;
+///     if runs < 3 { Err(io::ErrorKind::TimedOut.into()) } else { Ok(42) }
+/// })
+/// .await?;
+/// assert_eq!((answer, runs), (42, 3));
+///
+/// assert!(retrying!(idempotent, || std::fs::read_to_string("no such file")).is_err());
+/// # Ok(()) }
+/// ```
+#[macro_export]
+macro_rules! retrying {
+    ($($input:tt)*) => {
+        $crate::__private::retry_block!($crate $($input)*)
+    };
+}

@@ -1,27 +1,33 @@
 //! All that generated code names. None of it is public API.
 
-#![allow(missing_docs, clippy::must_use_candidate, clippy::unused_self)]
+#![allow(missing_docs, clippy::must_use_candidate, clippy::unused_self, clippy::missing_errors_doc)]
 
 mod arguments;
 mod derived;
+mod hooks;
 mod macros;
 pub mod pass;
 mod probes;
+mod streams;
 
-pub use crate::drivers::future::Retry;
+pub use crate::drivers::retry::Retry;
 pub use crate::drivers::site::{Overrides, Site};
 pub use crate::values::causes::{Known, downcast};
 pub use arguments::{Argument, fresh_copy};
-pub use derived::{Cause, first_opinion};
+pub use derived::{Cause, after, first_opinion, judged_with};
+pub use hooks::Hooked;
 pub use inventory::submit;
 pub use retry_macros::__policy as policy_from_options;
+pub use retry_macros::__retrying as retry_block;
 pub use retry_rules::{Backoff, Jitter, Settings, Statuses};
+pub use std::future::IntoFuture;
 pub use std::option::Option::{None, Some};
+pub use std::pin::pin;
 pub use std::result::Result::{Err, Ok};
 pub use std::time::Duration;
+pub use streams::{Captured, Lent, Shared, content, lent};
 
-use crate::ambient::current;
-use crate::{IdempotencyKey, Policy, Verdict};
+use crate::{IdempotencyKey, Policy};
 use std::fmt::Display;
 
 /// Stands in dead code, to give an async block its return type before `?` needs it.
@@ -40,15 +46,6 @@ impl<T: Display + ?Sized> Key for T {}
 
 pub fn key<K: Key + ?Sized>(value: &K) -> IdempotencyKey {
     IdempotencyKey::new(value)
-}
-
-/// Tells enclosing calls if a retry of theirs would repeat this write without its key.
-#[inline]
-pub fn begin_write(key: &IdempotencyKey, is_random: bool) -> &IdempotencyKey {
-    if is_random || key.as_str().is_empty() {
-        current::forbid_repeat();
-    }
-    key
 }
 
 /// The key of a function that has a compile error, and so never runs.
@@ -80,17 +77,22 @@ pub const fn checked(settings: Settings) -> Policy {
 }
 
 #[diagnostic::on_unimplemented(
-    message = "`#[classify(after)]` needs a `Duration` or an `Option<Duration>`, not `{Self}`",
-    label = "store the wait as a `std::time::Duration`"
+    message = "a repeated POST or PATCH can apply twice, and with a `{Self}` this call looks like one",
+    label = "only a call with a number, such as `blog.post(17)`, is taken for something else",
+    note = "replace `idempotent` with `key = order.id` and send `idempotency_key`, or say why it is \
+            safe, such as `idempotent = \"a search that only reads\"`"
 )]
-pub trait Wait: Copy + Into<Option<Duration>> {}
+pub trait Number {}
+
+macro_rules! numbers {
+    ($($number:ty),*) => {$(#[diagnostic::do_not_recommend] impl Number for $number {})*};
+}
+numbers!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
 
 #[diagnostic::do_not_recommend]
-impl Wait for Duration {}
+impl<N: Number> Number for &N {}
 
-#[diagnostic::do_not_recommend]
-impl Wait for Option<Duration> {}
-
-pub fn after<W: Wait>(wait: &W) -> Verdict {
-    (*wait).into().map_or(Verdict::Transient, Verdict::After)
+/// Passes the argument of a `.post(..)` that is no request.
+pub fn number<N: Number>(number: N) -> N {
+    number
 }

@@ -1,12 +1,32 @@
-//! The calls that go before `error_for_status`: `x.__retry_pass().__retry_note()` gives `x`.
+//! The calls that generated code puts around a body's requests and responses. See `probes`.
 //!
-//! The method may belong to any type. A response has an inherent `__retry_note`, which comes first.
+//! The body's method may belong to any type, and then these change nothing. A value is passed
+//! through them. A variable is not, since it might have been only borrowed:
+//!
+//! ```text
+//! f().send()    f().__retry_pass().__retry_request().send()
+//! f().status()  f().__retry_pass().__retry_response().status()
+//! x.status()    x.__retry_peek().__retry_response().then(x.status())
+//! x.send()      match x.__retry_take() {
+//!                   Err(other) => { other.enter(); other.pass(x.send()) }
+//!                   Ok(known) => known.send(),
+//!               }
+//! ```
+//!
+//! For a known type `enter` returns `!`, so the borrow checker sees no second use of `x`.
 
-pub use steps::{Ignore as _, Pass as _, PassRef as _};
+pub use steps::{Ignore as _, IgnoreRef as _, Leave as _, Pass as _, Peek as _, Take as _};
 
 mod steps {
-    pub struct Passing<T>(T);
-    pub struct PassingRef<'a, T: ?Sized>(&'a T);
+    use crate::integrations::watch::{Executor, Reply, Sendable, Watched};
+
+    pub struct Passing<T>(pub T);
+    pub struct Peeking<'a, T: ?Sized>(&'a T);
+    pub struct Peeked;
+    /// The body's own call, which is made.
+    pub struct Original;
+    /// An arm that is never taken.
+    pub enum Unused {}
 
     pub trait Pass: Sized {
         fn __retry_pass(self) -> Passing<Self> {
@@ -16,49 +36,143 @@ mod steps {
 
     impl<T> Pass for T {}
 
-    pub trait PassRef {
-        fn __retry_pass_ref(&self) -> PassingRef<'_, Self> {
-            PassingRef(self)
+    pub trait Peek {
+        fn __retry_peek(&self) -> Peeking<'_, Self> {
+            Peeking(self)
         }
     }
 
-    impl<T: ?Sized> PassRef for T {}
+    impl<T: ?Sized> Peek for T {}
 
-    pub trait Ignore<T> {
-        fn __retry_note(self) -> T;
+    pub trait Take: Sendable + Sized {
+        fn __retry_take(self) -> Result<Watched<Self>, Unused> {
+            Ok(Watched(self))
+        }
+    }
+
+    impl<T: Sendable> Take for T {}
+
+    pub trait Leave {
+        fn __retry_take(&self) -> Result<Unused, Original> {
+            Err(Original)
+        }
+    }
+
+    impl<T: ?Sized> Leave for T {}
+
+    /// An inherent method comes first, so these are for any other type.
+    pub trait Ignore<T>: Sized {
+        fn __retry_value(self) -> T;
+
+        fn __retry_request(self) -> T {
+            self.__retry_value()
+        }
+
+        fn __retry_client(self) -> T {
+            self.__retry_value()
+        }
+
+        fn __retry_response(self) -> T {
+            self.__retry_value()
+        }
     }
 
     impl<T> Ignore<T> for Passing<T> {
-        fn __retry_note(self) -> T {
+        fn __retry_value(self) -> T {
             self.0
         }
     }
 
-    impl<'a, T: ?Sized> Ignore<&'a T> for PassingRef<'a, T> {
-        fn __retry_note(self) -> &'a T {
+    pub trait IgnoreRef<'a, T: ?Sized>: Sized {
+        fn __retry_reference(self) -> &'a T;
+
+        fn __retry_client(self) -> Result<Unused, Original> {
+            Err(Original)
+        }
+
+        fn __retry_response(self) -> Peeked {
+            Peeked
+        }
+    }
+
+    impl<'a, T: ?Sized> IgnoreRef<'a, T> for Peeking<'a, T> {
+        fn __retry_reference(self) -> &'a T {
             self.0
         }
     }
 
-    #[cfg(feature = "reqwest")]
-    mod response {
-        use super::{Passing, PassingRef};
-        use crate::integrations::reqwest::head;
-        use reqwest::Response;
-        use std::borrow::Borrow;
+    impl<T: Sendable> Passing<T> {
+        pub fn __retry_request(self) -> Watched<T> {
+            Watched(self.0)
+        }
+    }
 
-        impl<T: Borrow<Response>> Passing<T> {
-            pub fn __retry_note(self) -> T {
-                head(self.0.borrow()).note();
-                self.0
-            }
+    impl<T: Executor> Passing<T> {
+        pub fn __retry_client(self) -> Watched<T::Client> {
+            Watched(self.0.client())
+        }
+    }
+
+    impl<T: Reply> Passing<T> {
+        pub fn __retry_response(self) -> T {
+            self.0.note();
+            self.0
+        }
+    }
+
+    impl<T: Executor> Peeking<'_, T> {
+        #[expect(clippy::unnecessary_wraps, reason = "the same form as for other types")]
+        pub fn __retry_client(self) -> Result<Watched<T::Client>, Unused> {
+            Ok(Watched(self.0.client()))
+        }
+    }
+
+    impl<'a, T: Reply> Peeking<'a, T> {
+        pub fn __retry_response(self) -> Peeked {
+            self.0.note();
+            Peeked
         }
 
-        impl<'a, T: Borrow<Response>> PassingRef<'a, T> {
-            pub fn __retry_note(self) -> &'a T {
-                head(self.0.borrow()).note();
-                self.0
-            }
+        pub fn __retry_reference(self) -> &'a T {
+            self.0.note();
+            self.0
+        }
+    }
+
+    impl Peeked {
+        pub fn then<T>(self, result: T) -> T {
+            result
+        }
+    }
+
+    impl Original {
+        pub fn enter(&self) {}
+
+        pub fn pass<T>(self, result: T) -> T {
+            result
+        }
+    }
+
+    impl Unused {
+        #[expect(clippy::uninhabited_references, reason = "it is never called")]
+        pub fn enter(&self) -> ! {
+            match *self {}
+        }
+
+        pub fn pass<T>(self, _: T) -> ! {
+            match self {}
+        }
+
+        pub fn execute<T>(self, _: T) -> ! {
+            match self {}
+        }
+
+        pub fn send(self) -> ! {
+            match self {}
+        }
+
+        pub fn commit(self) -> ! {
+            match self {}
         }
     }
 }

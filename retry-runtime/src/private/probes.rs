@@ -4,13 +4,17 @@
 //! `impl` bounds fail, and goes on through `Deref`. So each level below offers a method under
 //! weaker bounds than the one before, and generated code gets the first that fits.
 
-use crate::drivers::results::{Describe, ErrorJudge, ErrorStore, Kept, ResultTypes, ValueJudge};
-use crate::values::causes::{DynError, failure_of};
+use crate::drivers::results::{
+    Describe, ErrorJudge, Holds, Kept, ResultStore, ResultTypes, ValueJudge,
+};
+use crate::integrations::watch::Reply;
+use crate::values::causes::{AnyError, failure_below, failure_of};
 use crate::{Classify, Failure, Interrupted, Verdict};
 use std::convert::Infallible;
 use std::error::Error;
 use std::fmt::{Debug, Display};
 use std::io;
+use std::marker::PhantomData;
 use std::ops::Deref;
 
 /// Declares levels, each of which dereferences to the next.
@@ -45,25 +49,9 @@ impl<T, E> Deref for ResultTypes<T, E> {
 
     #[inline]
     fn deref(&self) -> &Self::Target {
-        &Erased(std::marker::PhantomData)
+        &Erased(PhantomData)
     }
 }
-
-/// `dyn Error` with any markers, which is what anyhow, eyre and a box dereference to.
-pub trait AnyError {
-    fn erased(&self) -> &DynError;
-}
-
-macro_rules! any_error {
-    ($($error:ty),*) => {$(
-        impl AnyError for $error {
-            fn erased(&self) -> &DynError {
-                self
-            }
-        }
-    )*};
-}
-any_error!(dyn Error, dyn Error + Send, dyn Error + Send + Sync);
 
 type BuiltIn<E> = ErrorJudge<E, fn(&E) -> Verdict, Verdict>;
 
@@ -82,9 +70,10 @@ impl Judgement for Verdict {}
 #[diagnostic::on_unimplemented(
     message = "`#[retry]` can't make a `{Self}` when a time limit cuts an attempt",
     label = "this error type can't say that the call was interrupted",
-    note = "implement `From<retry_runtime::Interrupted>` for it, such as with a variant \
-            `Interrupted(#[from] Interrupted)`, or add `on_interrupt = |interrupted| ..`",
-    note = "`From<reqwest::Error>` or `From<std::io::Error>` will do too"
+    note = "add `on_interrupt = none` to let attempts run to their end, or `on_interrupt = \
+            |interrupted| ..` to make the error",
+    note = "for a type of your own, `From` of `retry_runtime::Interrupted`, `reqwest::Error` or \
+            `std::io::Error` will do too"
 )]
 pub trait FromInterrupted: From<Interrupted> {}
 
@@ -116,10 +105,7 @@ impl<T, E: Deref<Target: AnyError>> Erased<T, E> {
 
 impl<T, E: Error> Foreign<T, E> {
     pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> ErrorJudge<E, W, V> {
-        ErrorJudge::new(
-            |error| error.source().map_or_else(Failure::unknown, failure_of),
-            Some(when),
-        )
+        ErrorJudge::new(|error| failure_below(error), Some(when))
     }
 }
 
@@ -135,94 +121,130 @@ impl<T, E> Opaque<T, E> {
     pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> ErrorJudge<E, W, V> {
         ErrorJudge::new(|_| Failure::unknown(), Some(when))
     }
-
-    /// Reached only to fail with the message on `FromInterrupted`.
-    pub fn interrupts(&self) -> fn(Interrupted) -> E
-    where
-        E: FromInterrupted,
-    {
-        E::from
-    }
 }
 
 // Values: a response is judged by its status.
 
-#[cfg(feature = "reqwest")]
-impl<E> ResultTypes<reqwest::Response, E> {
-    pub fn values(&self) -> ValueJudge<reqwest::Response, fn(&reqwest::Response) -> bool> {
-        self.values_with(|_| true)
+type Until<T> = fn(&T) -> bool;
+
+impl<T: Reply + Classify, E> ResultTypes<T, E> {
+    pub fn values(&self) -> ValueJudge<T, Until<T>> {
+        ValueJudge {
+            is_error: |response| matches!(response.status(), 400..600),
+            judge: T::failure,
+            until: None,
+        }
     }
 
-    pub fn values_with<U: Fn(&reqwest::Response) -> bool>(
-        &self,
-        until: U,
-    ) -> ValueJudge<reqwest::Response, U> {
-        ValueJudge {
-            is_error: |response| crate::integrations::http::is_error(response.status()),
-            judge: Classify::failure,
-            describe: |response, text| {
-                text.push(&format_args!(
-                    "HTTP status {} for url ({})",
-                    response.status(),
-                    response.url()
-                ));
-            },
-            until,
-        }
+    pub fn values_with<U: Fn(&T) -> bool>(&self, until: U) -> ValueJudge<T, U> {
+        let ValueJudge { is_error, judge, .. } = self.values();
+        ValueJudge { is_error, judge, until: Some(until) }
     }
 }
 
 impl<T, E> Erased<T, E> {
-    pub fn values(&self) -> ValueJudge<T, fn(&T) -> bool> {
-        self.values_with(|_| true)
+    pub fn values(&self) -> ValueJudge<T, Until<T>> {
+        ValueJudge { is_error: |_| false, judge: |_| Verdict::Permanent.into(), until: None }
     }
 
     pub fn values_with<U: Fn(&T) -> bool>(&self, until: U) -> ValueJudge<T, U> {
-        ValueJudge {
-            is_error: |_| false,
-            judge: |_| Verdict::Permanent.into(),
-            describe: |_, _| {},
-            until,
+        let ValueJudge { is_error, judge, .. } = self.values();
+        ValueJudge { is_error, judge, until: Some(until) }
+    }
+}
+
+// Interruptions: the first conversion that exists. `required_interrupts` takes no for no answer.
+
+type Interrupt<E> = Option<fn(Interrupted) -> E>;
+
+macro_rules! interrupts {
+    ($level:ident, $through:ty) => {
+        impl<T, E: From<$through>> $level<T, E> {
+            pub fn interrupts(&self) -> Interrupt<E> {
+                Some(|interrupted| <$through>::from(interrupted).into())
+            }
+
+            pub fn required_interrupts(&self) -> Interrupt<E> {
+                self.interrupts()
+            }
+        }
+    };
+}
+interrupts!(ResultTypes, Interrupted);
+#[cfg(feature = "reqwest")]
+interrupts!(Erased, reqwest::Error);
+interrupts!(Opaque, io::Error);
+
+impl<T, E> Anything<T, E> {
+    pub fn interrupts(&self) -> Interrupt<E> {
+        None
+    }
+
+    /// Reached only to fail with the message on `FromInterrupted`.
+    pub fn required_interrupts(&self) -> Interrupt<E>
+    where
+        E: FromInterrupted,
+    {
+        Some(E::from)
+    }
+}
+
+impl<T, E> ResultTypes<T, E> {
+    #[expect(clippy::unnecessary_wraps, reason = "the same form as without `on_interrupt`")]
+    pub fn interrupts_with<I: Fn(Interrupted) -> E>(&self, on_interrupt: I) -> Option<I> {
+        Some(on_interrupt)
+    }
+
+    pub fn no_interrupts(&self) -> Interrupt<E> {
+        None
+    }
+}
+
+// Stores: as much as can be kept over a wait without making a future `!Send`.
+
+impl<T, E> ResultTypes<T, E> {
+    pub fn store_blocking(&self) -> ResultStore<T, E, E> {
+        ResultStore {
+            holds: Holds::Errors,
+            keep: |result, describe| Some(Kept(result.err()?, Some(describe))),
+            restore: Err,
         }
     }
 
-    pub fn store(&self) -> ErrorStore<E, Infallible> {
-        ErrorStore { keep: None, restore: |never| match never {} }
+    pub fn store_all_blocking(&self) -> ResultStore<T, E, Result<T, E>> {
+        ResultStore {
+            holds: Holds::Everything,
+            keep: |result, _| Some(Kept(result, None)),
+            restore: |result| result,
+        }
     }
 }
 
-// Interruptions: the first conversion that exists.
-
-impl<T, E> ResultTypes<T, E> {
-    pub fn interrupts_with<I: Fn(Interrupted) -> E>(&self, on_interrupt: I) -> I {
-        on_interrupt
+impl<T: Send, E: Send> ResultTypes<T, E> {
+    pub fn store_all(&self) -> ResultStore<T, E, Result<T, E>> {
+        self.store_all_blocking()
     }
 }
-
-impl<T, E: From<Interrupted>> ResultTypes<T, E> {
-    pub fn interrupts(&self) -> fn(Interrupted) -> E {
-        E::from
-    }
-}
-
-#[cfg(feature = "reqwest")]
-impl<T, E: From<reqwest::Error>> Erased<T, E> {
-    pub fn interrupts(&self) -> fn(Interrupted) -> E {
-        |interrupted| reqwest::Error::from(interrupted).into()
-    }
-}
-
-impl<T, E: From<io::Error>> Foreign<T, E> {
-    pub fn interrupts(&self) -> fn(Interrupted) -> E {
-        |interrupted| io::Error::from(interrupted).into()
-    }
-}
-
-// Keeping an error over a wait must not make the future `!Send`.
 
 impl<T, E: Send> ResultTypes<T, E> {
-    pub fn store(&self) -> ErrorStore<E, E> {
-        ErrorStore { keep: Some(Kept), restore: |error| error }
+    pub fn store(&self) -> ResultStore<T, E, E> {
+        self.store_blocking()
+    }
+}
+
+impl<T, E: Send> Erased<T, E> {
+    pub fn store_all(&self) -> ResultStore<T, E, E> {
+        ResultTypes(PhantomData).store_blocking()
+    }
+}
+
+impl<T, E> Foreign<T, E> {
+    pub fn store(&self) -> ResultStore<T, E, Infallible> {
+        ResultStore { holds: Holds::Nothing, keep: |_, _| None, restore: |never| match never {} }
+    }
+
+    pub fn store_all(&self) -> ResultStore<T, E, Infallible> {
+        self.store()
     }
 }
 

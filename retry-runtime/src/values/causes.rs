@@ -3,6 +3,7 @@
 use super::classify::Classify;
 use super::failure::Failure;
 use std::error::Error;
+use std::fmt::Write;
 use std::io;
 use std::sync::Arc;
 
@@ -10,6 +11,8 @@ pub(crate) type DynError = dyn Error + 'static;
 
 /// Ends a chain of causes that loops.
 const LONGEST_CHAIN: usize = 64;
+/// How `serde_json`, which this crate can't name, says that its input ended.
+const END_OF_JSON: &str = "EOF while parsing";
 
 /// Recognises one type. Integrations register theirs as users do.
 pub struct Known(pub fn(&DynError) -> Option<Failure>);
@@ -22,8 +25,47 @@ pub(crate) fn first_known(error: &DynError) -> Option<Failure> {
 }
 
 pub(crate) fn failure_of(error: &DynError) -> Failure {
-    first_known(error).unwrap_or_else(Failure::unknown)
+    first_known(error).unwrap_or_else(|| Failure {
+        ends_early: chain(error).any(ends_early),
+        ..Failure::unknown()
+    })
 }
+
+/// The same for an error that may borrow, which is no known type itself.
+pub(crate) fn failure_below(error: &dyn Error) -> Failure {
+    let failure = error.source().map_or_else(Failure::unknown, failure_of);
+    Failure { ends_early: failure.ends_early || text(error).starts_with(END_OF_JSON), ..failure }
+}
+
+/// Whether it is a decoder's complaint that its input ended.
+pub(crate) fn ends_early(error: &DynError) -> bool {
+    let io = error.downcast_ref::<io::Error>();
+    io.is_some_and(|io| io.kind() == io::ErrorKind::UnexpectedEof)
+        || text(error).starts_with(END_OF_JSON)
+}
+
+/// An error's own text, without the panic of `to_string` if its `Display` fails.
+pub(crate) fn text(error: &dyn Error) -> String {
+    let mut text = String::new();
+    let _ = write!(text, "{error}");
+    text
+}
+
+/// `dyn Error` with any markers, which is what anyhow, eyre and a box dereference to.
+pub trait AnyError {
+    fn erased(&self) -> &DynError;
+}
+
+macro_rules! any_error {
+    ($($error:ty),*) => {$(
+        impl AnyError for $error {
+            fn erased(&self) -> &DynError {
+                self
+            }
+        }
+    )*};
+}
+any_error!(dyn Error, dyn Error + Send, dyn Error + Send + Sync);
 
 /// What `error` says, if it is an `E`. A `Box` or `Arc` hides its content from `source()`.
 #[must_use]

@@ -24,7 +24,7 @@ use std::sync::Arc;
 #[diagnostic::on_unimplemented(
     message = "`#[retry]` can't tell which `{Self}` errors are worth a retry",
     label = "this error type can't be classified",
-    note = "put `#[derive(retry_runtime::Classify)]` on it, or decide with `when = |error| ..`"
+    note = "decide with `when = |error| ..`, or if the type is your own, put `#[derive(retry_runtime::Classify)]` on it"
 )]
 pub trait Classify {
     /// Whether another attempt may succeed.

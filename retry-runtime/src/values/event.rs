@@ -30,7 +30,7 @@ pub struct Event {
     pub function: &'static str,
     /// The number of the last attempt that was started, from 1.
     pub attempt: u32,
-    /// `max` + 1.
+    /// `max` + 1, or `u32::MAX` if that is unlimited.
     pub max_attempts: u32,
     /// How long the attempt took.
     pub elapsed: Duration,
@@ -46,10 +46,12 @@ pub struct Event {
     pub retry_after: Option<Duration>,
     /// What the call does now.
     pub next: Next,
-    /// On the last event of a keyed call, whether its write may have been applied.
+    /// On the last event of a call that is keyed or was seen to write, whether a write may have
+    /// been applied.
     pub may_have_applied: Option<bool>,
     /// The state of the call's breaker, if it has one.
     pub breaker: Option<BreakerState>,
+    pub(crate) unrepeatable: Option<Unrepeatable>,
 }
 
 /// How an attempt went. See [`Event`] for an example.
@@ -102,10 +104,53 @@ pub enum Stop {
     Budget,
     /// The breaker is open.
     Breaker,
-    /// A write in the attempt had an empty or a random key, so a retry could apply it twice.
+    /// A retry could apply a write twice, or the body called [`no_retry`](crate::no_retry).
     Unrepeatable,
-    /// A keyed call's future was dropped, or panicked.
+    /// A call that writes was dropped, or panicked.
     Dropped,
+    /// Its `stop_on` future was ready.
+    Signal,
+    /// Its `on_retry` gave an error.
+    Hook,
+}
+
+/// Why an attempt must not be repeated.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unrepeatable {
+    WriteWithoutKey,
+    UnstableKey,
+    ChangedKey,
+    UncheckedKey,
+    TooManyKeys,
+    NoRetry,
+}
+
+impl Unrepeatable {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::WriteWithoutKey => {
+                "not retrying: a POST, PATCH or commit without a key may have been applied; use `key = ..` \
+                 and send `idempotency_key`, or write `idempotent = \"why a repeat is safe\"`"
+            }
+            Self::UnstableKey => {
+                "not retrying: a write has a key that is empty, or random and made inside the attempt; \
+                 make it from a value that names the write"
+            }
+            Self::ChangedKey => {
+                "not retrying: a retry used a new key before it had repeated the earlier ones; make the \
+                 key outside the outermost retried call, or call `progress()` after a finished write"
+            }
+            Self::UncheckedKey => {
+                "not retrying: an inner keyed call could not be refused if its key changed; give it \
+                 `on_interrupt = ..`"
+            }
+            Self::TooManyKeys => {
+                "not retrying: the attempt used more keys than can be checked; call `progress()` after \
+                 a finished write"
+            }
+            Self::NoRetry => "not retrying: the body called `no_retry()`",
+        }
+    }
 }
 
 /// Whether a [`Breaker`](crate::Breaker) lets calls through.
@@ -147,10 +192,10 @@ impl Stop {
             Self::RetryAfter => ("retry_after", "giving up: the server asks for too long a wait"),
             Self::Budget => ("budget", "giving up: the retry budget ran out"),
             Self::Breaker => ("breaker", "giving up: the breaker is open"),
-            Self::Unrepeatable => {
-                ("unrepeatable", "giving up: a write has no key that a retry would repeat")
-            }
+            Self::Unrepeatable => ("unrepeatable", "not retrying: the attempt can't be repeated"),
             Self::Dropped => ("dropped", "the call was dropped"),
+            Self::Signal => ("signal", "not retrying: `stop_on` is ready"),
+            Self::Hook => ("hook", "not retrying: `on_retry` gave an error"),
         }
     }
 }
@@ -161,8 +206,12 @@ impl fmt::Display for Stop {
     }
 }
 
+impl std::error::Error for Stop {}
+
 impl Event {
-    pub(crate) fn wait(&self) -> Option<Duration> {
+    /// The wait before the next attempt, if there is to be one.
+    #[must_use]
+    pub fn wait(&self) -> Option<Duration> {
         if let Next::Wait(wait) = self.next { Some(wait) } else { None }
     }
 

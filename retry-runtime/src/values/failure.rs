@@ -1,6 +1,7 @@
 //! The facts of a failure, in the same form for every client.
 
 use super::fingerprint;
+use std::fmt;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,6 +22,8 @@ pub enum Verdict {
     Transient,
     /// It may, but not before this wait.
     After(Duration),
+    /// It may at once, as after a conflict or with a new token. A server's wait is still obeyed.
+    Now,
 }
 
 impl From<bool> for Verdict {
@@ -62,6 +65,8 @@ pub struct Failure {
     pub(crate) has_cause: bool,
     /// It comes from a type that nothing knows.
     pub(crate) is_unknown: bool,
+    /// It is that of a parser whose input ended too soon.
+    pub(crate) ends_early: bool,
     /// The server itself gave the verdict, whatever its status.
     pub(crate) is_overruled: bool,
     /// It is a response, so its headers have been read and its connection is still open.
@@ -69,6 +74,7 @@ pub struct Failure {
 }
 
 pub(crate) const TOO_MANY_REQUESTS: u16 = 429;
+pub(crate) const CONFLICT: u16 = 409;
 
 impl Failure {
     /// A failure with this verdict, and no other facts yet.
@@ -186,6 +192,7 @@ impl Failure {
             url: self.url.or(other.url),
             has_cause: self.has_cause || other.has_cause,
             is_unknown: other.is_unknown,
+            ends_early: self.ends_early || other.ends_early,
             is_overruled: self.is_overruled || other.is_overruled,
             is_response: self.is_response,
         }
@@ -195,6 +202,32 @@ impl Failure {
 impl From<Verdict> for Failure {
     fn from(verdict: Verdict) -> Self {
         Self::new(verdict)
+    }
+}
+
+impl From<bool> for Failure {
+    fn from(is_transient: bool) -> Self {
+        Self::new(is_transient)
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Permanent {
+            "a permanent failure"
+        } else {
+            "a transient failure"
+        })
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.status {
+            Some(status) => write!(f, "HTTP status {status}")?,
+            None => f.write_str("a failure")?,
+        }
+        self.origin.iter().try_for_each(|origin| write!(f, " from {origin}"))
     }
 }
 
@@ -208,7 +241,7 @@ impl Origin {
     }
 }
 
-fn host_and_port(server: &str) -> &str {
+pub(crate) fn host_and_port(server: &str) -> &str {
     let Some((_, rest)) = server.split_once("://") else { return server };
     let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
     authority.rsplit('@').next().unwrap_or(authority)

@@ -2,6 +2,7 @@
 
 use super::causes;
 use std::error::Error;
+use std::time::Duration;
 use std::{fmt, io};
 
 /// The limit that ended a call.
@@ -24,6 +25,10 @@ pub enum Limit {
     Breaker,
     /// The budget let no retry through in time.
     Budget,
+    /// A retry was about to make a write with a key other than the one it had used before.
+    Key,
+    /// The `stop_on` future was ready.
+    Signal,
 }
 
 /// A call was stopped, and its last attempt left no result to return.
@@ -50,6 +55,9 @@ pub struct Interrupted {
     pub(crate) limit: Limit,
     pub(crate) attempts: u32,
     pub(crate) last_failure: Option<String>,
+    /// Whose limit it was, and how long, if it is one of time.
+    pub(crate) function: Option<&'static str>,
+    pub(crate) length: Option<Duration>,
 }
 
 impl Interrupted {
@@ -63,7 +71,7 @@ impl Interrupted {
     /// ```
     #[must_use]
     pub fn new(limit: Limit, attempts: u32) -> Self {
-        Self { limit, attempts, last_failure: None }
+        Self { limit, attempts, last_failure: None, function: None, length: None }
     }
 
     /// Finds it among the causes of `error`, such as a `reqwest::Error` that was made from it.
@@ -97,13 +105,26 @@ impl Interrupted {
     }
 }
 
-impl Limit {
-    pub(crate) fn describe(self) -> &'static str {
-        match self {
-            Self::Timeout => "the attempt timed out",
-            Self::Deadline => "the deadline passed",
-            Self::Breaker => "the circuit breaker is open",
-            Self::Budget => "the retry budget ran out",
+impl Interrupted {
+    /// The limit, whose it was, and the option that sets it.
+    pub(crate) fn cause(&self) -> String {
+        let (what, option) = match self.limit {
+            Limit::Timeout => ("the attempt timed out", "timeout"),
+            Limit::Deadline => ("the deadline passed", "deadline"),
+            Limit::Breaker => ("the circuit breaker is open", "breaker"),
+            Limit::Budget => ("the retry budget ran out", "budget"),
+            Limit::Key => ("a retry changed its idempotency key", "key"),
+            Limit::Signal => ("the call was told to stop", "stop_on"),
+        };
+        match (self.function, self.length.map(humantime::format_duration)) {
+            (Some(function), Some(length)) => {
+                format!("{what}: {function} has `{option} = \"{length}\"`")
+            }
+            (Some(function), None) if self.limit == Limit::Deadline => {
+                format!("{what}: that of a call around {function}")
+            }
+            (Some(function), None) => format!("{what}: see `{option}` of {function}"),
+            (None, _) => what.to_owned(),
         }
     }
 }
@@ -111,7 +132,7 @@ impl Limit {
 impl fmt::Display for Interrupted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plural = if self.attempts == 1 { "" } else { "s" };
-        write!(f, "{} ({} attempt{plural} made)", self.limit.describe(), self.attempts)?;
+        write!(f, "{} ({} attempt{plural} made)", self.cause(), self.attempts)?;
         self.last_failure.iter().try_for_each(|failure| write!(f, "; last failure: {failure}"))
     }
 }

@@ -1,9 +1,12 @@
 //! Idempotency keys.
 
 use std::fmt::{self, Display, Write};
+use std::sync::Arc;
 
 /// What most servers accept.
 const LONGEST_KEY: usize = 255;
+/// A key of this many bytes is in no text by accident.
+const DISTINCT_KEY: usize = 8;
 
 /// The key that lets a server tell a retry from a new write.
 ///
@@ -18,7 +21,8 @@ const LONGEST_KEY: usize = 255;
 /// ```
 #[derive(Clone)]
 pub struct IdempotencyKey {
-    text: String,
+    /// Shared, since each poll of an attempt shows it to the requests in it.
+    text: Arc<str>,
     /// What `text` is the digest of, so that it is kept out of the logs too.
     original: Option<Box<str>>,
 }
@@ -31,10 +35,14 @@ impl IdempotencyKey {
     pub fn new(value: impl Display) -> Self {
         let text = text_of(&value).unwrap_or_default();
         if text.len() <= LONGEST_KEY && text.bytes().all(|byte| byte.is_ascii_graphic()) {
-            Self { text, original: None }
+            Self::of(&text)
         } else {
             Self { text: Self::digest(&[&text]).text, original: Some(text.into()) }
         }
+    }
+
+    fn of(text: &str) -> Self {
+        Self { text: text.into(), original: None }
     }
 
     /// A key from several fields, as 64 lowercase hex digits.
@@ -53,17 +61,21 @@ impl IdempotencyKey {
     /// ```
     #[must_use]
     pub fn digest(fields: &[&dyn Display]) -> Self {
+        Self::of(&Self::hash(fields).map(|digest| hex(&digest)).unwrap_or_default())
+    }
+
+    pub(crate) fn hash(fields: &[&dyn Display]) -> Option<[u8; 32]> {
         let mut hash = hmac_sha256::Hash::new();
         for field in fields {
-            let Some(text) = text_of(field) else { return Self::new("") };
+            let text = text_of(field)?;
             hash.update((text.len() as u64).to_be_bytes());
             hash.update(text);
         }
-        Self { text: hex(&hash.finalize()), original: None }
+        Some(hash.finalize())
     }
 
     /// A UUID v4.
-    pub(crate) fn from_random(mut bytes: [u8; 16]) -> Self {
+    pub(crate) fn uuid_of(mut bytes: [u8; 16]) -> Self {
         // The version and the variant of RFC 9562.
         bytes[6] = bytes[6] & 0x0f | 0x40;
         bytes[8] = bytes[8] & 0x3f | 0x80;
@@ -71,7 +83,7 @@ impl IdempotencyKey {
         for position in [8, 13, 18, 23] {
             text.insert(position, '-');
         }
-        Self { text, original: None }
+        Self::of(&text)
     }
 
     /// The key as it is sent: unquoted, as Stripe and most servers expect.
@@ -90,10 +102,61 @@ impl IdempotencyKey {
         format!("\"{}\"", self.text.replace('\\', "\\\\").replace('"', "\\\""))
     }
 
+    pub(crate) fn shared_text(&self) -> Arc<str> {
+        Arc::clone(&self.text)
+    }
+
     /// Every form in which an error's text may hold this key.
     pub(crate) fn secrets(&self) -> impl Iterator<Item = &str> {
         self.original.as_deref().into_iter().chain([self.as_str()])
     }
+}
+
+/// Whether `text` holds `key`.
+#[cfg(feature = "http")]
+pub(crate) fn mentions(text: &[u8], key: &str) -> bool {
+    find(text, key).is_some()
+}
+
+/// Where `text` first holds `key`, as it is or as a URL or a quoted string would.
+pub(crate) fn find(text: &[u8], key: &str) -> Option<std::ops::Range<usize>> {
+    let first = *key.as_bytes().first()?;
+    let is_word = |index: Option<usize>| {
+        index.and_then(|index| text.get(index)).is_some_and(u8::is_ascii_alphanumeric)
+    };
+    let starts = text
+        .iter()
+        .enumerate()
+        .filter(|&(_, &byte)| byte == first || byte == b'%' || byte == b'\\');
+    starts
+        .filter_map(|(start, _)| Some(start..text.len() - strip(&text[start..], key)?.len()))
+        .find(|found| {
+            // The key 50 is not in a 503, but it is in `%2250%22`.
+            let follows_escape =
+                found.start.checked_sub(3).is_some_and(|index| text[index] == b'%');
+            key.len() >= DISTINCT_KEY
+                || !((is_word(found.start.checked_sub(1)) && !follows_escape)
+                    || is_word(Some(found.end)))
+        })
+}
+
+/// What follows `key` at the start of `text`, where its bytes may be escaped.
+fn strip<'a>(text: &'a [u8], key: &str) -> Option<&'a [u8]> {
+    key.bytes().try_fold(text, |rest, byte| {
+        let digit = |digit: u8| char::from(digit).to_digit(16);
+        let encodes = |high, low| {
+            digit(high)
+                .zip(digit(low))
+                .is_some_and(|(high, low)| high * 16 + low == u32::from(byte))
+        };
+        match *rest {
+            [b'%', high, low, ..] if encodes(high, low) => Some(&rest[3..]),
+            [b'\\', b'u', b'0', b'0', high, low, ..] if encodes(high, low) => Some(&rest[6..]),
+            [b'\\', escaped, ..] if escaped == byte && b"\"\\/".contains(&byte) => Some(&rest[2..]),
+            [plain, ..] if plain == byte => Some(&rest[1..]),
+            _ => None,
+        }
+    })
 }
 
 /// `to_string`, without its panic when `Display` fails.

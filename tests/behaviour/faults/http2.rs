@@ -1,6 +1,7 @@
 use super::{PERMANENT, TRANSIENT, assert_attempts, failing_body, listen};
 use crate::support::ms;
 use h2::Reason;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 
 #[derive(Clone, Copy)]
@@ -10,6 +11,7 @@ enum Fault {
     Close,
     CloseInBody,
     ResetInBody,
+    ShortBody,
     None,
 }
 
@@ -33,6 +35,15 @@ async fn server(fault: Fault) -> String {
                         return;
                     }
                     body.send_reset(Reason::INTERNAL_ERROR);
+                }
+                Fault::ShortBody => {
+                    let head =
+                        http::Response::builder().header("content-length", 9).body(()).unwrap();
+                    respond
+                        .send_response(head, false)
+                        .unwrap()
+                        .send_data("[1,".into(), true)
+                        .unwrap();
                 }
                 Fault::None => {}
             }
@@ -61,6 +72,7 @@ faults! {
     refused_stream: TRANSIENT, Fault::Reset(Reason::REFUSED_STREAM);
     go_away: TRANSIENT, Fault::GoAway(Reason::NO_ERROR);
     go_away_to_calm_down: TRANSIENT, Fault::GoAway(Reason::ENHANCE_YOUR_CALM);
+    body_shorter_than_its_length: TRANSIENT, Fault::ShortBody;
     closed: TRANSIENT, Fault::Close;
     closed_in_the_body: TRANSIENT, Fault::CloseInBody;
     reset_in_the_body: TRANSIENT, Fault::ResetInBody;
@@ -72,4 +84,26 @@ faults! {
 async fn the_callers_own_body_fails() {
     let url = server(Fault::None).await;
     assert_attempts(PERMANENT, || client().put(&url).body(failing_body())).await;
+}
+
+#[tokio::test]
+async fn go_away_before_the_stream_is_processed() {
+    const SETTINGS: [u8; 9] = [0, 0, 0, 4, 0, 0, 0, 0, 0];
+    // With 14 bytes of payload, of which the first four name no stream as processed.
+    const GO_AWAY: [u8; 13] = [0, 0, 14, 7, 0, 0, 0, 0, 0, 0, 0, 0, 0];
+    for (reason, attempts) in
+        [(Reason::PROTOCOL_ERROR, TRANSIENT), (Reason::HTTP_1_1_REQUIRED, PERMANENT)]
+    {
+        let address = listen(move |mut socket| async move {
+            socket.write_all(&SETTINGS).await.unwrap();
+            tokio::time::sleep(ms(20)).await;
+            socket
+                .write_all(&[&GO_AWAY[..], &u32::from(reason).to_be_bytes(), b"SECRET"].concat())
+                .await
+                .unwrap();
+            drop(socket.read_to_end(&mut Vec::new()).await);
+        });
+        let url = format!("http://{}", address.await);
+        assert_attempts(attempts, || client().get(&url)).await;
+    }
 }

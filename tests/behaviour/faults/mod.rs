@@ -27,6 +27,7 @@ enum Read {
     Json,
 }
 
+#[retry_runtime::observe]
 async fn fetch(request: RequestBuilder, read: Read) -> reqwest::Result<()> {
     let response = request.send().await?;
     match read {
@@ -65,7 +66,12 @@ async fn assert_attempts_reading(
         ];
         for report in reports {
             assert_eq!(report.attempts(), attempts, "{error:?}\n{report:#?}");
-            assert!(report.events().iter().all(|event| event.error.is_some()));
+            assert!(
+                report
+                    .events()
+                    .iter()
+                    .all(|event| event.error.as_ref().is_some_and(|text| !text.contains("SECRET")))
+            );
         }
     }
 }

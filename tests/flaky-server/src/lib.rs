@@ -138,6 +138,12 @@ pub fn client_builder() -> reqwest::ClientBuilder {
     builder
 }
 
+/// A blocking client like [`client`].
+#[must_use]
+pub fn blocking_client() -> reqwest::blocking::Client {
+    reqwest::blocking::ClientBuilder::from(client_builder()).build().expect("building a client")
+}
+
 /// Prints the retry log, for the examples.
 pub fn show_logs() {
     let has_colour = std::io::IsTerminal::is_terminal(&std::io::stdout());

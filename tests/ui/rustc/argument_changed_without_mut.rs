@@ -1,10 +1,8 @@
 use retry_runtime::retry;
 
-use std::io::Read;
-
 #[retry(idempotent)]
-async fn call(file: std::fs::File) -> std::io::Result<usize> {
-    file.read(&mut [0; 8])
+async fn call(receiver: tokio::sync::mpsc::Receiver<u8>) -> std::io::Result<bool> {
+    Ok(receiver.try_recv().is_ok())
 }
 
 fn main() {}

@@ -1,7 +1,7 @@
 use retry_runtime::retry;
 
 #[retry(idempotent)]
-async fn call(buffer: &mut Vec<u8>) -> std::io::Result<&[u8]> {
+async fn call(buffer: &mut Vec<u16>) -> std::io::Result<&[u16]> {
     buffer.clear();
     Ok(&buffer[..])
 }

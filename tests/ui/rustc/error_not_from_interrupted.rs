@@ -3,7 +3,7 @@ use retry_runtime::retry;
 #[derive(retry_runtime::Classify)]
 struct MyError;
 
-#[retry(idempotent)]
+#[retry(timeout = "5s", idempotent)]
 async fn call() -> Result<(), MyError> {
     Ok(())
 }

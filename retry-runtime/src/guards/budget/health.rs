@@ -13,6 +13,8 @@ const DOWN_STREAK: u32 = 8 * FAILURE;
 const FAILURE: u32 = 4;
 const GRAVE_FAILURE: u32 = 2 * FAILURE;
 const DOUBTFUL_FAILURE: u32 = 1;
+/// Conflicts fail in streaks too, but never for this long without a winner.
+const SHORTEST_OUTAGE: Duration = Duration::from_millis(10);
 /// A retry that has run this many times as long as failures take has been accepted.
 const ACCEPTED_AFTER: u32 = 2;
 /// The time of a slow answer or failure fades by this factor with each later answer.
@@ -87,6 +89,7 @@ impl Health {
 
     pub fn is_down(&self) -> bool {
         self.streak >= DOWN_STREAK
+            && self.last_answer.is_none_or(|answer| self.last_news - answer >= SHORTEST_OUTAGE)
     }
 
     pub fn lull(&self) -> Duration {

@@ -1,14 +1,18 @@
-//! Makes a `reqwest::Error`, which has no public constructor, by reading a body that fails.
+//! Makes a `reqwest::Error`, which has no public constructor, by polling a body that fails.
+//!
+//! It then reads "request or response body error". Of the kinds that can be made without a client,
+//! that is the one which blames neither the decoding nor the building of a request.
 
+use super::reqwest;
 use crate::values::interrupted::Interrupted;
-use http_body::Frame;
+use http_body::{Body, Frame};
 use std::io;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 
 struct FailingBody(Option<io::Error>);
 
-impl http_body::Body for FailingBody {
+impl Body for FailingBody {
     type Data = &'static [u8];
     type Error = io::Error;
 
@@ -22,10 +26,9 @@ impl http_body::Body for FailingBody {
 
 impl From<Interrupted> for reqwest::Error {
     fn from(interrupted: Interrupted) -> Self {
-        let body = reqwest::Body::wrap(FailingBody(Some(interrupted.into())));
-        let read = pin!(reqwest::Response::from(http::Response::new(body)).bytes());
-        match read.poll(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(Err(error)) => error.without_url(),
+        let body = pin!(reqwest::Body::wrap(FailingBody(Some(interrupted.into()))));
+        match body.poll_frame(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(Some(Err(error))) => error,
             _ => unreachable!("the body fails at its first poll"),
         }
     }

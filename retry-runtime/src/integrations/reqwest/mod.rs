@@ -1,34 +1,26 @@
-//! Everything that knows reqwest.
+//! Everything that knows reqwest. Each supported version gets this module, under its own name.
 
+mod errors;
+pub(crate) mod exchange;
 mod interrupted;
-mod transport;
+mod multipart;
 
-use super::http::Head;
-use reqwest::{ClientBuilder, Response};
+use super::reqwest;
+use crate::integrations::watch::Reply;
+use crate::integrations::{ResponseExt, sealed};
 use std::time::Duration;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
-const READ_TIMEOUT: Duration = Duration::from_secs(10);
-
-classified!(Response, |response| head(response).failure());
-
-pub(crate) fn head(response: &Response) -> Head<'_> {
-    Head {
-        status: response.status(),
-        headers: response.headers(),
-        url: Some(response.url().as_str()),
-    }
-}
-
-mod sealed {
-    pub trait Sealed {}
-
-    impl Sealed for reqwest::Response {}
-}
+const READ_TIMEOUT: Duration = Duration::from_secs(120);
+/// A peer that is silent for one such gap is probed, and is dead after as many more.
+const KEEP_ALIVE_GAP: Duration = Duration::from_secs(10);
+const KEEP_ALIVE_PROBES: u32 = 3;
 
 /// A `reqwest::ClientBuilder` with timeouts, which a default client lacks.
 ///
-/// It allows 3 s to connect and 10 s for each read. Its own methods change either.
+/// It allows 3 s to connect and 2 minutes for each read, and finds a dead peer within 40 s by TCP
+/// keep-alives. reqwest's first read lasts from `send()` to the response's headers, so it includes
+/// the upload. The builder's own methods change any of these.
 ///
 /// ```
 /// use std::time::Duration;
@@ -36,32 +28,27 @@ mod sealed {
 /// let http = retry_runtime::client_builder().read_timeout(Duration::from_secs(30)).build()?;
 /// # Ok::<(), reqwest::Error>(())
 /// ```
-pub fn client_builder() -> ClientBuilder {
-    ClientBuilder::new().connect_timeout(CONNECT_TIMEOUT).read_timeout(READ_TIMEOUT)
+pub fn client_builder() -> reqwest::ClientBuilder {
+    reqwest::ClientBuilder::new()
+        .connect_timeout(CONNECT_TIMEOUT)
+        .read_timeout(READ_TIMEOUT)
+        .tcp_keepalive(KEEP_ALIVE_GAP)
+        .tcp_keepalive_interval(KEEP_ALIVE_GAP)
+        .tcp_keepalive_retries(KEEP_ALIVE_PROBES)
 }
 
-/// `error_for_status` for helpers, which `#[retry]` can't see into.
-///
-/// ```
-/// use retry_runtime::ResponseExt;
-///
-/// async fn send(request: reqwest::RequestBuilder) -> reqwest::Result<String> {
-///     request.send().await?.check_status()?.text().await
-/// }
-/// ```
-pub trait ResponseExt: sealed::Sealed {
-    /// Like `error_for_status`, but first shows Retry-After and the should-retry headers to the
-    /// attempt that is running.
-    ///
-    /// # Errors
-    ///
-    /// If the status is 400 to 599.
-    fn check_status(self) -> reqwest::Result<Response>;
-}
+macro_rules! extended {
+    ($($response:ty),*) => {$(
+        impl sealed::Sealed for $response {}
 
-impl ResponseExt for Response {
-    fn check_status(self) -> reqwest::Result<Response> {
-        head(&self).note();
-        self.error_for_status()
-    }
+        impl ResponseExt for $response {
+            type Error = reqwest::Error;
+
+            fn check_status(self) -> reqwest::Result<Self> {
+                self.note();
+                self.error_for_status()
+            }
+        }
+    )*};
 }
+extended!(reqwest::Response, reqwest::blocking::Response);

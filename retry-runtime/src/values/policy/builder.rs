@@ -48,9 +48,10 @@ impl PolicyBuilder {
         Self { settings, problems: Vec::new() }
     }
 
-    /// Retries after the first attempt.
-    pub fn max(self, retries: u32) -> Self {
-        self.with(Field::Max, retries)
+    /// Retries after the first attempt, or [`Policy::UNLIMITED`].
+    pub fn max(mut self, retries: u32) -> Self {
+        self.settings.max = retries;
+        self
     }
 
     /// The first wait, before jitter.

@@ -2,7 +2,7 @@
 
 use super::builder::field_named;
 use super::value::Policy;
-use retry_rules::Field;
+use retry_rules::{Field, UNLIMITED};
 use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -16,7 +16,7 @@ impl Serialize for Policy {
         for &field in Field::ALL {
             let name = field.name();
             match field {
-                Field::Max => map.serialize_entry(name, &settings.max),
+                Field::Max if settings.max != UNLIMITED => map.serialize_entry(name, &settings.max),
                 Field::TimeoutGrowth => map.serialize_entry(name, &settings.timeout_growth),
                 Field::Statuses => map.serialize_entry(name, &settings.statuses.list()),
                 _ => map.serialize_entry(name, &settings.show(field)),

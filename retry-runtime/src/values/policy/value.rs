@@ -26,6 +26,9 @@ impl Policy {
     /// The attribute's defaults.
     pub const DEFAULT: Self = Self::of(Settings::DEFAULT);
 
+    /// What `max = unlimited` stands for.
+    pub const UNLIMITED: u32 = retry_rules::UNLIMITED;
+
     /// A finished policy states its deadline, so that equal ones behave alike when derived from.
     pub(crate) const fn of(settings: Settings) -> Self {
         Self(Settings { deadline_is_stated: true, ..settings })

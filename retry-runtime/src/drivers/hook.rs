@@ -1,0 +1,77 @@
+//! `on_retry`, which runs between the two halves of `Retry::finish`.
+
+use super::retry::{Pause, Retry};
+use super::timer::Timer;
+use crate::ambient::seen::Seen;
+use crate::ambient::stack::{Entered, Frame};
+use crate::values::event::Event;
+use crate::values::policy::NEVER;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::task::Poll;
+
+#[diagnostic::on_unimplemented(
+    message = "`on_retry` must give `()` or `Result<(), {E}>`, not `{Self}`",
+    label = "end it with `;`, or give an `Err` of the function's own error type to end the call",
+    note = "only async code can have an async hook"
+)]
+pub trait HookResult<E> {
+    fn into_result(self) -> Result<(), E>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<E> HookResult<E> for () {
+    fn into_result(self) -> Result<(), E> {
+        Ok(())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<E> HookResult<E> for Result<(), E> {
+    fn into_result(self) -> Self {
+        self
+    }
+}
+
+impl<K> Retry<'_, K> {
+    /// A hook sees the attempt's number and the call's time, but is no part of any attempt.
+    fn hook_frame(&self) -> Frame {
+        let mut frame = self.call.frame();
+        frame.limit = self.call.options.terms().settings.deadline.unwrap_or(NEVER);
+        frame
+    }
+
+    /// Calls the hook, which may give a future.
+    pub fn call_hook<'p, T, E, R>(
+        &mut self,
+        pause: &'p Pause<T, E>,
+        hook: impl FnOnce(Option<&'p E>, &'p Event) -> R,
+    ) -> R {
+        let (mut seen, mut is_alone) = (Seen::default(), false);
+        let _entered = Entered::new(self.hook_frame(), &mut seen, &mut is_alone);
+        hook(pause.result.as_ref().and_then(|result| result.as_ref().err()), &pause.event)
+    }
+
+    /// Runs a hook's future. The deadline and the wait's own checks follow if it is cut.
+    pub async fn await_hook<E>(
+        &mut self,
+        hook: impl Future<Output: HookResult<E>>,
+    ) -> Result<(), E> {
+        let (mut hook, mut timer) = (pin!(hook), pin!(Timer::UNSET));
+        timer.as_mut().set_to(self.call.cut_after(self.hook_frame().limit));
+        let (mut seen, mut is_alone) = (Seen::default(), false);
+        poll_fn(move |cx| {
+            let _entered = Entered::new(self.hook_frame(), &mut seen, &mut is_alone);
+            match hook.as_mut().poll(cx) {
+                Poll::Ready(result) => Poll::Ready(result.into_result()),
+                Poll::Pending => timer.as_mut().poll(cx).map(Ok),
+            }
+        })
+        .await
+    }
+
+    /// Gives the call's result if the hook ends it.
+    pub fn after_hook<T, E>(&mut self, result: impl HookResult<E>) -> Option<Result<T, E>> {
+        result.into_result().err().map(|error| self.stop_for_hook(error))
+    }
+}

@@ -1,0 +1,112 @@
+//! What a request risks, and what its answer then proves.
+
+use super::response::Head;
+use crate::ambient::stack;
+use crate::ambient::writes::{OpenWrite, Write};
+use crate::observe::logs;
+use crate::values::failure::{CONFLICT, Failure, Origin, host_and_port};
+use crate::values::fingerprint;
+use crate::values::interrupted::{Interrupted, Limit};
+use crate::values::key::mentions;
+use http::{HeaderMap, HeaderValue, Method};
+
+/// So much of a body tells it from another.
+const COMPARED_BYTES: usize = 64 * 1024;
+
+/// Any client's request.
+#[derive(Clone, Copy)]
+pub(crate) struct Outgoing<'a> {
+    pub method: &'a Method,
+    pub url: &'a str,
+    pub headers: &'a HeaderMap,
+    /// `None` if it can't be inspected.
+    pub body: Option<&'a [u8]>,
+}
+
+/// A request that has been sent. If it is dropped, its outcome stays unknown.
+#[derive(Default)]
+pub(crate) struct Exchange {
+    write: Option<OpenWrite>,
+    url: u64,
+}
+
+/// A response's URL has lost it, since it is never sent.
+fn without_fragment(url: &str) -> &str {
+    url.split_once('#').map_or(url, |(sent, _)| sent)
+}
+
+impl Outgoing<'_> {
+    /// Shows the request to the running attempts, which may refuse it.
+    pub fn begin(self) -> Result<Exchange, Interrupted> {
+        let origin = Origin::of(self.url);
+        stack::for_each(|frame| {
+            frame.seen.origin = Some(origin);
+            frame.seen.add_success();
+        });
+        if self.method.is_safe() {
+            return Ok(Exchange::default());
+        }
+        let write = Write {
+            needs_key: !self.method.is_idempotent(),
+            stated_key: self
+                .headers
+                .get("idempotency-key")
+                .map(HeaderValue::as_bytes)
+                .map(unquoted),
+            carries: &|key| self.carries(key),
+            content: &|| self.content(),
+        };
+        let write = write.begin().transpose().map_err(|_| Interrupted::new(Limit::Key, 0))?;
+        if write.as_ref().is_some_and(|write| write.reuses_key) {
+            logs::reused_key(host_and_port(self.url));
+        }
+        Ok(Exchange { write, url: fingerprint(without_fragment(self.url)) })
+    }
+
+    fn carries(self, key: &str) -> bool {
+        let after_scheme = self.url.split_once("://").map_or(self.url, |(_, rest)| rest);
+        let target =
+            after_scheme.find('/').map_or("", |start| without_fragment(&after_scheme[start..]));
+        let mut places =
+            self.headers.values().map(HeaderValue::as_bytes).chain([target.as_bytes()]);
+        places.any(|text| mentions(text, key)) || self.body.is_none_or(|body| mentions(body, key))
+    }
+
+    fn content(self) -> u64 {
+        let body = self.body.map(|body| (body.len(), &body[..body.len().min(COMPARED_BYTES)]));
+        fingerprint((self.method, self.url, body))
+    }
+}
+
+fn unquoted(key: &[u8]) -> &[u8] {
+    key.strip_prefix(b"\"").and_then(|key| key.strip_suffix(b"\"")).unwrap_or(key)
+}
+
+impl Exchange {
+    pub fn answered(self, head: Head<'_>) {
+        if let Some(write) = self.write {
+            // A server may commit and then redirect. A conflict may be with this very write.
+            let is_direct =
+                head.url.is_none_or(|url| fingerprint(without_fragment(url)) == self.url);
+            let is_conflict = write.has_key && head.status == CONFLICT;
+            write.end(head.status.is_client_error() && is_direct && !is_conflict);
+        }
+        head.note();
+    }
+
+    /// Not even a refused connection proves that nothing was written: it may follow a redirect.
+    pub fn failed(self, failure: Failure) {
+        if let Some(write) = self.write {
+            write.end(false);
+        }
+        stack::with_innermost(|frame| frame.seen.add_failure(failure));
+    }
+}
+
+/// Notes a request that could not be built, and so wrote nothing.
+pub(crate) fn never_sent() {
+    stack::for_each(|frame| {
+        frame.seen.saw_write |= frame.key.is_some();
+        frame.seen.add_success();
+    });
+}

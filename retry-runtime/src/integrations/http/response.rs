@@ -1,0 +1,81 @@
+//! What a response says.
+
+use super::waits;
+use crate::ambient::stack;
+use crate::values::failure::{Failure, Origin, Verdict};
+use http::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
+use http::{Extensions, HeaderMap, StatusCode, Version};
+
+/// The head of any client's response.
+#[derive(Clone, Copy)]
+pub(crate) struct Head<'a> {
+    pub status: StatusCode,
+    pub version: Version,
+    pub headers: &'a HeaderMap,
+    pub extensions: &'a Extensions,
+    pub url: Option<&'a str>,
+}
+
+/// Marks a response whose request was seen too.
+#[derive(Clone, Copy)]
+pub(crate) struct Accounted;
+
+classified!(StatusCode, |status| Failure::default().with_status(status.as_u16()));
+
+#[inline]
+pub(crate) fn is_error(status: StatusCode) -> bool {
+    status.is_client_error() || status.is_server_error()
+}
+
+impl Head<'_> {
+    pub fn failure(self) -> Failure {
+        let flag = |name| {
+            self.headers.get(name)?.to_str().ok()?.trim().to_ascii_lowercase().parse::<bool>().ok()
+        };
+        let should_retry = flag("x-should-retry").or_else(|| flag("stripe-should-retry"));
+        let asked = waits::read(self.headers, self.status);
+        let failure = Failure::default().with_status(self.status.as_u16()).with_url(self.url);
+        Failure {
+            verdict: if is_error(self.status) {
+                should_retry.map(Verdict::from)
+            } else {
+                Some(Verdict::Permanent)
+            },
+            // GitHub and others refuse with 403 where the rest say 429.
+            is_throttled: failure.is_throttled
+                || (self.status == StatusCode::FORBIDDEN && asked.is_limit),
+            is_overruled: should_retry.is_some(),
+            is_response: true,
+            ..failure.with_retry_after(asked.wait)
+        }
+    }
+
+    /// Shows the response to the running attempts.
+    pub fn note(self) {
+        stack::with_frames(|frames| {
+            let Some(innermost) = frames.last_mut() else { return };
+            if is_error(self.status) {
+                innermost.seen.add_failure(self.failure());
+            } else {
+                innermost.seen.add_success();
+                innermost.seen.body_has_length = Some(self.has_length());
+            }
+            // Whatever it answers may have written, or have been redirected after it did.
+            if self.extensions.get::<Accounted>().is_none() {
+                let origin = self.url.map(Origin::of);
+                for frame in frames {
+                    (frame.seen.origin, frame.seen.may_have_written) = (origin, true);
+                }
+            }
+        });
+    }
+
+    /// Any other body ends when its connection does, so a cut can't be told from its end.
+    fn has_length(self) -> bool {
+        self.version >= Version::HTTP_2
+            || self.status == StatusCode::NO_CONTENT
+            || [CONTENT_LENGTH, TRANSFER_ENCODING]
+                .iter()
+                .any(|name| self.headers.contains_key(name))
+    }
+}

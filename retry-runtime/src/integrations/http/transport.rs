@@ -1,0 +1,84 @@
+//! Faults below HTTP's messages. One that can't be told from a passing fault is retried.
+
+use crate::values::causes::{self, DynError};
+use crate::values::failure::Failure;
+use h2::Reason;
+use std::io::{self, ErrorKind};
+
+/// What TLS libraries and proxies say of faults in configuration, without case or spaces. Their
+/// error types are private or optional, so only the text tells.
+const LASTING: [&str; 17] = [
+    "certificate",
+    "unknownca",
+    "handshakefailure",
+    "protocolversion",
+    "unsupportedprotocol",
+    "incompatible",
+    "insufficientsecurity",
+    "applicationprotocol",
+    "unrecogni",
+    "authorizationrequired",
+    "authentication",
+    "credentials",
+    "notallowed",
+    "notsupported",
+    "invalidurl",
+    "scheme",
+    "invalidchunk",
+];
+/// What they say in a handshake with a server that speaks no TLS.
+const NOT_TLS: [&str; 3] = ["corruptmessage", "wrongversionnumber", "packetlengthtoolong"];
+
+classified_error!(hyper::Error, |error| failure(error));
+classified_error!(h2::Error, |error| failure(error));
+
+/// Of `error`, which is a fault of the transport.
+pub(crate) fn failure(error: &DynError) -> Failure {
+    let is_timeout = causes::find::<hyper::Error>(error).is_some_and(hyper::Error::is_timeout)
+        || socket_error(error).is_some_and(|io| io.kind() == ErrorKind::TimedOut);
+    Failure::caused(is_timeout || is_transient(error), is_timeout)
+}
+
+fn socket_error(error: &DynError) -> Option<&io::Error> {
+    let innermost = causes::chain(error).filter_map(|cause| cause.downcast_ref()).last();
+    innermost.or_else(|| causes::find::<h2::Error>(error)?.get_io())
+}
+
+fn is_transient(error: &DynError) -> bool {
+    let hyper = causes::find::<hyper::Error>(error);
+    if let Some(ours) = hyper.filter(|hyper| hyper.is_user() || hyper.is_parse()) {
+        // The runtime that drove a pooled connection has ended, and a new one will do.
+        return causes::text(ours).starts_with("dispatch task is gone");
+    }
+    if let Some(http2) = causes::find::<h2::Error>(error).filter(|http2| !http2.is_io()) {
+        return is_transient_http2(http2);
+    }
+    let kind = socket_error(error).map(io::Error::kind);
+    if matches!(
+        kind,
+        Some(ErrorKind::InvalidInput | ErrorKind::PermissionDenied | ErrorKind::Unsupported)
+    ) {
+        return false;
+    }
+    let handshake = NOT_TLS.iter().filter(|_| hyper.is_none());
+    !causes::chain(error).any(|cause| {
+        let mut text = causes::text(cause).to_ascii_lowercase();
+        text.retain(|character| character.is_ascii_alphabetic());
+        LASTING.iter().chain(handshake.clone()).any(|words| text.contains(words))
+    })
+}
+
+fn is_transient_http2(error: &h2::Error) -> bool {
+    let Some(reason) = error.reason() else { return false };
+    match (error.is_remote(), error.is_go_away()) {
+        _ if matches!(reason, Reason::HTTP_1_1_REQUIRED | Reason::INADEQUATE_SECURITY) => false,
+        // The connection's fault may be any stream's.
+        (true, true) => true,
+        (true, false) => reason != Reason::PROTOCOL_ERROR,
+        // h2 resets a stream whose body is shorter than its length. hyper resets one whose own
+        // request body failed.
+        (false, false) => error.is_library(),
+        // The peer speaks no HTTP/2, unless the connection just ended.
+        (false, true) => matches!(reason, Reason::NO_ERROR | Reason::ENHANCE_YOUR_CALM),
+    }
+}
