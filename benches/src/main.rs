@@ -7,12 +7,13 @@ mod features;
 mod http;
 mod measure;
 mod overhead;
+mod reality;
 mod work;
 
 use anyhow::{Context, bail};
 use work::Work;
 
-const PARTS: [&str; 6] = ["overhead", "backoff", "features", "http", "functions", "dependencies"];
+const PARTS: [&str; 7] = ["overhead", "backoff", "features", "http", "reality", "functions", "dependencies"];
 
 fn main() -> anyhow::Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -34,6 +35,7 @@ fn run(part: &str) -> anyhow::Result<()> {
         "backoff" => backoff::run()?,
         "features" => features::run(),
         "http" => http::run()?,
+        "reality" => reality::run()?,
         "functions" => compile::functions()?,
         "dependencies" => compile::dependencies()?,
         _ => bail!("unknown part {part:?}; the parts are {}", PARTS.join(", ")),

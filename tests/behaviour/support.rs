@@ -1,6 +1,7 @@
 //! A scripted operation without sockets, a plain GET, and captured logs.
 
-use retry_runtime::{Policy, Report, report, retry, testing};
+pub use crate::faults::checks::quickly;
+use retry_runtime::{Policy, Report, retry};
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::sync::{Mutex, Once};
@@ -79,11 +80,6 @@ pub async fn under(policy: Policy, script: &Script) -> io::Result<()> {
 #[retry(idempotent)]
 pub async fn get(http: &reqwest::Client, url: &str) -> reqwest::Result<String> {
     http.get(url).send().await?.error_for_status()?.text().await
-}
-
-/// Runs calls over real sockets without their waits.
-pub async fn quickly<F: Future>(future: F) -> (F::Output, Report) {
-    report(testing::skip_waits(future)).await
 }
 
 /// The wait that each event's failure asked for.

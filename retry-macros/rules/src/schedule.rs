@@ -39,6 +39,16 @@ impl Settings {
         }
     }
 
+    /// When a first attempt is cut.
+    #[inline]
+    pub const fn first_limit(&self) -> Nanos {
+        match (self.timeout, self.deadline) {
+            (Some(timeout), Some(deadline)) if deadline < timeout => deadline,
+            (Some(limit), _) | (None, Some(limit)) => limit,
+            (None, None) => NEVER,
+        }
+    }
+
     /// When attempt `number` is cut if it begins at `began`, both counted from the call's start.
     #[inline]
     pub fn attempt_end(&self, number: u32, began: Nanos) -> Nanos {

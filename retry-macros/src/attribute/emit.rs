@@ -138,9 +138,9 @@ impl Emitter<'_> {
             |output| quote_spanned!(at_output=> if false { return #private::typed::<#output>(); }),
         );
         let can_interrupt = match config.on_interrupt {
-            OnInterrupt::IfPossible => quote_spanned!(span=> types.interrupts().is_some()),
-            OnInterrupt::None => quote!(false),
-            OnInterrupt::Required | OnInterrupt::Given(_) => quote!(true),
+            OnInterrupt::IfPossible => quote_spanned!(span=> |types| types.interrupts().is_some()),
+            OnInterrupt::None => quote!(|_| false),
+            OnInterrupt::Required | OnInterrupt::Given(_) => quote!(|_| true),
         };
         let signal = if config.stop_on.is_some() {
             quote_spanned!(span=> signal.as_mut())
@@ -148,21 +148,12 @@ impl Emitter<'_> {
             quote!(())
         };
         // Only this needs a `Result`, so rustc reports its absence once, at the return type.
-        let (attempt, wait) = if function.is_async() {
-            (
-                quote_spanned!(at_output=> call.attempt(async { #in_attempt #typed #body })),
-                quote_spanned!(at_output=> .await),
-            )
+        let attempt = if function.is_async() {
+            quote_spanned!(at_output=> attempt(async { #in_attempt #typed #body }, #can_interrupt, #signal).await)
         } else {
-            (
-                quote_spanned!(at_output=> call.attempt_blocking(|| { #in_attempt #typed #body })),
-                TokenStream::new(),
-            )
+            quote_spanned!(at_output=> attempt_blocking(|| { #in_attempt #typed #body }, #can_interrupt, #signal))
         };
-        quote_spanned! {at_output=>
-            let (attempt, types) = #attempt;
-            let (outcome, returned) = attempt.under(#can_interrupt, #signal) #wait;
-        }
+        quote_spanned!(at_output=> let (outcome, types, returned) = call.#attempt;)
     }
 
     /// Has the outcome judged, and leaves the loop if the call is over.

@@ -3,6 +3,7 @@
 use crate::engine::Spent;
 use crate::values::event::Unrepeatable;
 use crate::values::failure::{Failure, Origin};
+use crate::values::rare::Rare;
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,7 @@ pub(super) const MOST_NOTES: usize = 1024;
 
 #[derive(Default)]
 pub(crate) struct Seen {
-    pub notes: Option<Box<Notes>>,
+    pub notes: Rare<Notes>,
     /// The server that it last dealt with.
     pub origin: Option<Origin>,
     pub unrepeatable: Option<Unrepeatable>,
@@ -85,7 +86,7 @@ impl Seen {
     }
 
     pub fn add_success(&mut self) {
-        if let Some(notes) = &mut self.notes {
+        if let Some(notes) = &mut *self.notes {
             notes.last = None;
         }
     }
@@ -106,7 +107,7 @@ impl Seen {
     /// Ends the attempt, and gives what the inner call spent if `failure` is that call's.
     pub fn finish(&mut self, failure: &Failure) -> Spent {
         self.body_has_length = None;
-        let Some(notes) = &mut self.notes else { return Spent::default() };
+        let Some(notes) = &mut *self.notes else { return Spent::default() };
         (notes.responses, notes.sent_keys, notes.last, notes.probe_of) = Default::default();
         notes.used_keys.values_mut().for_each(|is_repeated| *is_repeated = false);
         notes.owed_keys = notes.used_keys.len();

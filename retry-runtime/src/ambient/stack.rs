@@ -15,12 +15,14 @@ use tokio::task;
 
 thread_local! {
     static AMBIENT: RefCell<Ambient> =
-        const { RefCell::new(Ambient { frames: Vec::new(), scope: None, hearing: None }) };
+        const { RefCell::new(Ambient { frames: Vec::new(), depth: 0, scope: None, hearing: None }) };
 }
 
 pub(super) struct Ambient {
-    /// The attempts that are being polled, outermost first.
+    /// The first `depth` are the attempts that are being polled, outermost first. The rest are
+    /// kept for reuse, which saves each poll from building and dropping one.
     frames: Vec<Frame>,
+    depth: usize,
     pub scope: Option<Arc<Scope>>,
     pub hearing: Option<Hearing>,
 }
@@ -62,40 +64,30 @@ pub(crate) struct Hearing {
     pub consulted: Option<Failure>,
 }
 
-impl Frame {
-    #[inline]
-    pub fn new(number: u32, clock: Clock, started: Instant) -> Self {
-        let (seen, task) = (Seen::default(), task::try_id());
-        Self {
-            number,
-            started,
-            limit: NEVER,
-            fresh_limit: NEVER,
-            clock,
-            has_reason: false,
-            key: None,
-            seen,
-            task,
-        }
-    }
-}
-
 impl Ambient {
     /// The attempts of the task that is running.
     #[inline]
     pub fn frames(&mut self) -> &mut [Frame] {
-        if self.frames.is_empty() {
+        if self.depth == 0 {
             return &mut [];
         }
         let task = task::try_id();
         let first =
-            self.frames.iter().rposition(|frame| frame.task != task).map_or(0, |last| last + 1);
-        &mut self.frames[first..]
+            self.frames[..self.depth].iter().rposition(|frame| frame.task != task).map_or(0, |last| last + 1);
+        &mut self.frames[first..self.depth]
     }
 }
 
+#[cold]
+fn grow(frames: &mut Vec<Frame>) -> &mut Frame {
+    let (seen, clock, depth) = (Seen::default(), Clock::System, frames.len());
+    frames.push(Frame { number: 0, started: clock.now(), limit: NEVER, fresh_limit: NEVER, clock, has_reason: false, key: None, seen, task: None });
+    &mut frames[depth]
+}
+
 /// `use_it` must not run any of the user's code. It doesn't run at all while the thread ends.
-#[inline]
+#[inline(always)]
+#[expect(clippy::inline_always, reason = "each poll passes here twice")]
 pub(super) fn with<R: Default>(use_it: impl FnOnce(&mut Ambient) -> R) -> R {
     AMBIENT.try_with(|ambient| use_it(&mut ambient.borrow_mut())).unwrap_or_default()
 }
@@ -130,21 +122,31 @@ pub(crate) fn time_left() -> Option<Duration> {
 pub(crate) struct Entered<'a>(&'a mut Seen);
 
 impl<'a> Entered<'a> {
+    /// `describe` must set every public field but `seen`, and `key` only if there is one.
+    /// Tells too whether nothing at all surrounds the attempt.
     #[inline]
-    pub fn new(frame: Frame, seen: &'a mut Seen, is_alone: &mut bool) -> Self {
-        with(|ambient| {
-            *is_alone = ambient.frames.is_empty() && ambient.scope.is_none();
-            ambient.frames.push(Frame { seen: mem::take(seen), ..frame });
+    pub fn new(seen: &'a mut Seen, describe: impl FnOnce(&mut Frame)) -> (Self, bool) {
+        let task = task::try_id();
+        let is_alone = with(|ambient| {
+            let depth = ambient.depth;
+            let frame = if depth < ambient.frames.len() { &mut ambient.frames[depth] } else { grow(&mut ambient.frames) };
+            mem::swap(&mut frame.seen, seen);
+            (frame.task, ambient.depth) = (task, depth + 1);
+            describe(frame);
+            depth == 0 && ambient.scope.is_none()
         });
-        Self(seen)
+        (Self(seen), is_alone)
     }
 }
 
 impl Drop for Entered<'_> {
     #[inline(never)]
     fn drop(&mut self) {
-        if let Some(frame) = with(|ambient| ambient.frames.pop()) {
-            *self.0 = frame.seen;
-        }
+        with(|ambient| {
+            ambient.depth -= 1;
+            let frame = &mut ambient.frames[ambient.depth];
+            mem::swap(&mut frame.seen, self.0);
+            frame.key = None;
+        });
     }
 }

@@ -19,41 +19,27 @@ impl Wake for Unpark {
     }
 }
 
-/// The wait before one attempt, and the attempt.
-pub struct BlockingAttempt<'r, 'a, K, F, T, E> {
-    retry: &'r mut Retry<'a, K>,
-    body: F,
-    types: PhantomData<fn() -> (T, E)>,
-}
-
-impl<'a, K> Retry<'a, K> {
+impl<K> Retry<'_, K> {
+    /// Waits until the next attempt may start, and makes it. See `attempt`.
     #[inline]
-    #[expect(clippy::type_complexity, reason = "an alias would need all of its parameters")]
     pub fn attempt_blocking<R: Fallible, F: FnOnce() -> R>(
         &mut self,
         body: F,
-    ) -> (BlockingAttempt<'_, 'a, K, F, R::Ok, R::Err>, ResultTypes<R::Ok, R::Err>) {
+        can_interrupt: fn(ResultTypes<R::Ok, R::Err>) -> bool,
+        mut signal: impl Signal,
+    ) -> Attempted<R::Ok, R::Err, R> {
         self.call.options.body_type = type_name::<F>;
-        (BlockingAttempt { retry: self, body, types: PhantomData }, ResultTypes(PhantomData))
-    }
-}
-
-impl<K, R: Fallible<Ok = T, Err = E>, F: FnOnce() -> R, T, E> BlockingAttempt<'_, '_, K, F, T, E> {
-    /// Waits until the attempt may start, and makes it.
-    #[inline]
-    pub fn under<S: Signal>(self, can_interrupt: bool, mut signal: S) -> Attempted<T, E, R> {
-        let Self { retry, body, .. } = self;
-        retry.call.state.can_interrupt = can_interrupt;
-        if retry.call.state.phase == Phase::New {
-            retry.call.admit_first();
+        self.call.state.can_interrupt = can_interrupt(ResultTypes(PhantomData));
+        if self.call.state.phase == Phase::New {
+            self.call.admit_first();
         } else {
-            retry.call.block(retry.kept.is_some(), &mut |is_ready, cx| signal.watch(is_ready, cx));
-            retry.end_wait();
+            self.call.block(self.kept.is_some(), &mut |is_ready, cx| signal.watch(is_ready, cx));
+            self.end_wait();
         }
-        let call = &mut retry.call;
+        let call = &mut self.call;
         let result = (call.state.phase == Phase::Running).then(|| call.run(body).0.into_result());
         signal.watch(&mut call.state.is_stopped, &mut Context::from_waker(Waker::noop()));
-        (result, Fallible::from_result)
+        (result, ResultTypes(PhantomData), Fallible::from_result)
     }
 }
 

@@ -143,22 +143,32 @@ impl Call<'_> {
         self.log_breaker(BreakerState::HalfOpen);
     }
 
-    /// The attempt as its body sees it, without what it has seen.
-    #[inline]
-    pub fn frame(&self) -> Frame {
-        let (state, settings) = (&self.state, self.options.terms().settings);
-        let mut frame = Frame::new(state.permit.number, state.clock, state.started);
-        frame.limit = state.permit.limit(settings);
-        frame.fresh_limit = settings.attempt_end(1, 0);
-        frame.has_reason = self.options.site.has(Site::REASON);
-        frame.key = self.options.key().map(IdempotencyKey::shared_text);
-        frame
-    }
-
     /// Makes the attempt the innermost one, for a poll of its body or for judging it.
     #[inline(never)]
     pub fn enter(&mut self) -> Entered<'_> {
-        Entered::new(self.frame(), &mut self.state.seen, &mut self.state.is_alone)
+        let (site, state) = (self.options.site, &mut self.state);
+        let (entered, is_alone) = Entered::new(&mut state.seen, |frame| {
+            (frame.number, frame.clock, frame.started) = (state.permit.number, state.clock, state.started);
+            (frame.limit, frame.fresh_limit) = (site.first_limit, site.first_limit);
+            frame.has_reason = site.has(Site::REASON);
+            if self.options.overrides.is_some() || state.permit.number > 1 {
+                describe_in_full(frame, &self.options, &state.permit);
+            }
+        });
+        state.is_alone = is_alone;
+        entered
+    }
+
+    /// The same with what another has `seen`, and under another `limit` if one is given.
+    pub fn enter_apart<'s>(&self, seen: &'s mut Seen, limit: Option<Nanos>) -> Entered<'s> {
+        let State { started, permit, clock, .. } = self.state;
+        let describe = |frame: &mut Frame| {
+            (frame.number, frame.clock, frame.started) = (permit.number, clock, started);
+            frame.has_reason = self.options.site.has(Site::REASON);
+            describe_in_full(frame, &self.options, &permit);
+            frame.limit = limit.unwrap_or(frame.limit);
+        };
+        Entered::new(seen, describe).0
     }
 
     /// Runs the body, or one poll of it. Tells too whether that moved the attempt's limit.
@@ -201,7 +211,9 @@ impl Call<'_> {
     /// When the attempt is cut.
     #[inline]
     pub fn cut_at(&self) -> Option<Instant> {
-        self.cut_after(self.state.permit.limit(self.options.terms().settings))
+        let Self { options, state } = self;
+        let is_plain = options.overrides.is_none() && state.permit.number == 1;
+        self.cut_after(if is_plain { options.site.first_limit } else { state.permit.limit(options.terms().settings) })
     }
 
     #[inline]
@@ -245,4 +257,11 @@ fn admission_terms<'o>(options: &'o Options<'_>) -> Terms<'o> {
         breaker: terms.breaker.filter(|breaker| breaker.is_closed() || !is_probed(breaker.id())),
         ..terms
     }
+}
+
+#[inline(never)]
+fn describe_in_full(frame: &mut Frame, options: &Options<'_>, permit: &Permit) {
+    let settings = options.terms().settings;
+    (frame.limit, frame.fresh_limit) = (permit.limit(settings), settings.first_limit());
+    frame.key = options.key().map(IdempotencyKey::shared_text);
 }

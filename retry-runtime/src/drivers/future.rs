@@ -12,21 +12,18 @@ use std::task::{Context, Poll, ready};
 
 impl<'a, K> Retry<'a, K> {
     /// Waits until the next attempt may start, and runs `body` within its time limit.
+    ///
+    /// `can_interrupt` is a function, since only the body tells generated code its types.
     #[inline]
-    #[expect(clippy::type_complexity, reason = "an alias would need all of its parameters")]
-    pub fn attempt<R: Fallible, F: Future<Output = R>>(
+    pub fn attempt<R: Fallible, F: Future<Output = R>, S>(
         &mut self,
         body: F,
-    ) -> (AttemptFuture<'_, 'a, K, F, (), R::Ok, R::Err>, ResultTypes<R::Ok, R::Err>) {
+        can_interrupt: fn(ResultTypes<R::Ok, R::Err>) -> bool,
+        signal: S,
+    ) -> AttemptFuture<'_, 'a, K, F, S, R::Ok, R::Err> {
         self.call.options.body_type = type_name::<F>;
-        let attempt = AttemptFuture {
-            retry: self,
-            timer: Timer::UNSET,
-            body: Some(body),
-            signal: (),
-            types: PhantomData,
-        };
-        (attempt, ResultTypes(PhantomData))
+        self.call.state.can_interrupt = can_interrupt(ResultTypes(PhantomData));
+        AttemptFuture { retry: self, timer: Timer::unset(), body: Some(body), signal, types: PhantomData }
     }
 
     #[cold]
@@ -86,16 +83,6 @@ pin_project_lite::pin_project! {
     }
 }
 
-impl<'r, 'a, K, F, T, E> AttemptFuture<'r, 'a, K, F, (), T, E> {
-    /// Takes what generated code can tell only once it knows the body's type.
-    #[inline]
-    pub fn under<S>(self, can_interrupt: bool, signal: S) -> AttemptFuture<'r, 'a, K, F, S, T, E> {
-        let Self { retry, timer, body, types, .. } = self;
-        retry.call.state.can_interrupt = can_interrupt;
-        AttemptFuture { retry, timer, body, signal, types }
-    }
-}
-
 impl<K, F, S: Signal, T, E> Future for AttemptFuture<'_, '_, K, F, S, T, E>
 where
     F: Future<Output: Fallible<Ok = T, Err = E>>,
@@ -106,7 +93,7 @@ where
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
         let ready =
-            |outcome| -> Poll<Self::Output> { Poll::Ready((outcome, Fallible::from_result)) };
+            |outcome| -> Poll<Self::Output> { Poll::Ready((outcome, ResultTypes(PhantomData), Fallible::from_result)) };
         this.signal.watch(&mut this.retry.call.state.is_stopped, cx);
         match this.retry.call.state.phase {
             Phase::New => this.retry.call.admit_first(),

@@ -3,9 +3,8 @@
 use super::retry::{Pause, Retry};
 use super::timer::Timer;
 use crate::ambient::seen::Seen;
-use crate::ambient::stack::{Entered, Frame};
 use crate::values::event::Event;
-use crate::values::policy::NEVER;
+use crate::values::policy::{NEVER, Nanos};
 use std::future::poll_fn;
 use std::pin::pin;
 use std::task::Poll;
@@ -34,11 +33,9 @@ impl<E> HookResult<E> for Result<(), E> {
 }
 
 impl<K> Retry<'_, K> {
-    /// A hook sees the attempt's number and the call's time, but is no part of any attempt.
-    fn hook_frame(&self) -> Frame {
-        let mut frame = self.call.frame();
-        frame.limit = self.call.options.terms().settings.deadline.unwrap_or(NEVER);
-        frame
+    /// A hook sees the attempt's number and the call's deadline, but is no part of any attempt.
+    fn hook_limit(&self) -> Nanos {
+        self.call.options.terms().settings.deadline.unwrap_or(NEVER)
     }
 
     /// Calls the hook, which may give a future.
@@ -47,8 +44,8 @@ impl<K> Retry<'_, K> {
         pause: &'p Pause<T, E>,
         hook: impl FnOnce(Option<&'p E>, &'p Event) -> R,
     ) -> R {
-        let (mut seen, mut is_alone) = (Seen::default(), false);
-        let _entered = Entered::new(self.hook_frame(), &mut seen, &mut is_alone);
+        let mut seen = Seen::default();
+        let _entered = self.call.enter_apart(&mut seen, Some(self.hook_limit()));
         hook(pause.result.as_ref().and_then(|result| result.as_ref().err()), &pause.event)
     }
 
@@ -57,11 +54,11 @@ impl<K> Retry<'_, K> {
         &mut self,
         hook: impl Future<Output: HookResult<E>>,
     ) -> Result<(), E> {
-        let (mut hook, mut timer) = (pin!(hook), pin!(Timer::UNSET));
-        timer.as_mut().set_to(self.call.cut_after(self.hook_frame().limit));
-        let (mut seen, mut is_alone) = (Seen::default(), false);
+        let (mut hook, mut timer) = (pin!(hook), pin!(Timer::unset()));
+        timer.as_mut().set_to(self.call.cut_after(self.hook_limit()));
+        let mut seen = Seen::default();
         poll_fn(move |cx| {
-            let _entered = Entered::new(self.hook_frame(), &mut seen, &mut is_alone);
+            let _entered = self.call.enter_apart(&mut seen, Some(self.hook_limit()));
             match hook.as_mut().poll(cx) {
                 Poll::Ready(result) => Poll::Ready(result.into_result()),
                 Poll::Pending => timer.as_mut().poll(cx).map(Ok),

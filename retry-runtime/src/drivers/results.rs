@@ -36,8 +36,8 @@ impl<T, E> Fallible for Result<T, E> {
     }
 }
 
-/// An attempt's result, unless it was cut or refused, and what turns one back into an `R`.
-pub type Attempted<T, E, R> = (Option<Result<T, E>>, fn(Result<T, E>) -> R);
+/// An attempt's result, unless it was cut or refused, its types, and what turns one back into an `R`.
+pub type Attempted<T, E, R> = (Option<Result<T, E>>, ResultTypes<T, E>, fn(Result<T, E>) -> R);
 
 pub type Describe<E> = fn(&E, &mut Text);
 

@@ -4,7 +4,6 @@ use super::call::{Call, Phase, State};
 use super::site::{Options, Overrides, Site};
 use super::timer::Timer;
 use crate::ambient::clock::Clock;
-use crate::ambient::stack::Entered;
 use crate::guards::{Breaker, Budget};
 use crate::values::causes::{AnyError, failure_of};
 use crate::values::classify::Classify;
@@ -172,7 +171,7 @@ impl Retrier {
             let failure = call.judge(&|| (error.judge(), None));
             call.settle(&failure, true, &|text| error.describe(text), false).next
         });
-        Wait { retrier: Arc::clone(&self.0), next, timer: Box::pin(Timer::UNSET) }
+        Wait { retrier: Arc::clone(&self.0), next, timer: Box::pin(Timer::unset()) }
     }
 
     /// Says that things work again, so that the count, the backoff and the deadline start anew.
@@ -203,12 +202,11 @@ impl Retrier {
         let mut work = pin!(work.into_future());
         poll_fn(|cx| {
             // No lock is held while the work runs.
-            let (frame, mut seen) = lock(&self.0).in_attempt(|call| {
+            let mut seen = lock(&self.0).in_attempt(|call| {
                 call.before_poll();
-                (call.frame(), std::mem::take(&mut call.state.seen))
+                std::mem::take(&mut call.state.seen)
             });
-            let mut is_alone = false;
-            let entered = Entered::new(frame, &mut seen, &mut is_alone);
+            let entered = lock(&self.0).step(|call| call.enter_apart(&mut seen, None));
             let poll = work.as_mut().poll(cx);
             drop(entered);
             lock(&self.0).step(|call| {

@@ -5,7 +5,7 @@ use crate::engine::Terms;
 use crate::guards::{Breaker, Budget};
 use crate::observe::names;
 use crate::values::key::IdempotencyKey;
-use crate::values::policy::{Policy, Settings};
+use crate::values::policy::{Nanos, Policy, Settings};
 use std::sync::OnceLock;
 
 /// The constant options of one function, and its own budget. Each function has one as a static.
@@ -14,6 +14,8 @@ pub struct Site {
     /// The first body's type, and the name made from it.
     path: OnceLock<(&'static str, String)>,
     settings: Settings,
+    /// Worked out ahead, since every poll needs it.
+    pub(super) first_limit: Nanos,
     traits: u8,
     budget: Budget,
 }
@@ -37,7 +39,7 @@ impl Site {
 
     #[must_use]
     pub const fn new(name: &'static str, settings: Settings, traits: u8) -> Self {
-        Self { given_name: name, path: OnceLock::new(), settings, traits, budget: Budget::new() }
+        Self { given_name: name, path: OnceLock::new(), settings, first_limit: settings.first_limit(), traits, budget: Budget::new() }
     }
 
     #[inline]

@@ -14,7 +14,10 @@ pin_project_lite::pin_project! {
 }
 
 impl Timer {
-    pub const UNSET: Self = Self { sleep: None };
+    #[inline]
+    pub fn unset() -> Self {
+        Self { sleep: None }
+    }
 
     #[inline]
     pub fn is_set(&self) -> bool {

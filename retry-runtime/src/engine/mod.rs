@@ -13,6 +13,7 @@ use crate::guards::{Breaker, Budget};
 use crate::values::event::{BreakerState, Next, Outcome, Stop};
 use crate::values::failure::{Failure, Origin, Verdict};
 use crate::values::policy::{NEVER, Nanos, SECOND, Settings, nanos};
+use crate::values::rare::Rare;
 use backoff::{Asked, Waits};
 use std::task::Waker;
 use std::time::{Duration, Instant};
@@ -91,7 +92,7 @@ pub(crate) struct Settled {
 pub(crate) struct Engine {
     attempts: u32,
     /// Boxed, so that a call which succeeds stays small.
-    history: Option<Box<History>>,
+    history: Rare<History>,
 }
 
 /// What a call keeps once an attempt has not succeeded.
@@ -244,14 +245,14 @@ impl Engine {
         now: Instant,
     ) -> (Permit, Option<BreakerState>) {
         let breaker = permit.tell_breaker(terms, None);
-        *self = Self { attempts: 1, history: None };
+        *self = Self { attempts: 1, history: Rare::default() };
         let ticket = permit.ticket.and_then(|_| terms.breaker?.admit(now));
         (Permit { number: 1, began: 0, ticket }, breaker)
     }
 
     fn ask_budget(&mut self, terms: Terms<'_>, now: Now, waker: &Waker) -> Turn {
         let (attempts, spent) = (self.attempts, self.spent().retries);
-        let Some(history) = &mut self.history else { return Turn::Go };
+        let Some(history) = &mut *self.history else { return Turn::Go };
         let Some(mut seat) = history.seat.take() else { return Turn::Go };
         let retries_left = terms.settings.max.saturating_sub(spent);
         let plain = || history.plain_backoff(terms, now, attempts, retries_left);
@@ -327,7 +328,7 @@ impl Engine {
             };
             let seat = self.history.as_mut().and_then(|history| history.seat.take());
             let seat = budget.failed(seat, setback, matches!(next, Next::Wait(_)));
-            if let Some(history) = &mut self.history {
+            if let Some(history) = &mut *self.history {
                 history.seat = seat;
             }
         }

@@ -3,6 +3,7 @@
 use crate::values::event::{BreakerState, Event, Next, Outcome, Stop};
 use std::time::Duration;
 use tracing::Level;
+use tracing::level_filters::LevelFilter;
 
 macro_rules! is_enabled {
     ($tracing:ident, $log:ident) => {{
@@ -30,7 +31,11 @@ macro_rules! emit {
 
 #[inline]
 pub(super) fn shows_first_success() -> bool {
-    is_enabled!(DEBUG, Debug)
+    #[inline(never)]
+    fn ask() -> bool {
+        is_enabled!(DEBUG, Debug)
+    }
+    (cfg!(feature = "log") || Level::DEBUG <= LevelFilter::current()) && ask()
 }
 
 pub(super) fn shows_failures() -> bool {

@@ -81,7 +81,7 @@ where
 {
     pub fn check(&self)
     where
-        T: Fresh,
+        Arc<T>: Fresh,
     {
     }
 }

@@ -2,7 +2,7 @@
 
 use super::fingerprint;
 use std::fmt;
-use std::num::NonZeroU64;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -233,11 +233,11 @@ impl fmt::Display for Failure {
 
 /// A server, as the budget tells one from another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Origin(pub NonZeroU64);
+pub(crate) struct Origin(pub NonZeroU32);
 
 impl Origin {
     pub fn of(server: &str) -> Self {
-        Self(NonZeroU64::MIN | fingerprint(host_and_port(server)) << 1)
+        Self(NonZeroU32::MIN | (fingerprint(host_and_port(server)) >> 32) as u32)
     }
 }
 

@@ -7,6 +7,7 @@ pub(crate) mod failure;
 pub(crate) mod interrupted;
 pub(crate) mod key;
 pub(crate) mod policy;
+pub(crate) mod rare;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -1,4 +1,5 @@
-use super::{PERMANENT, TRANSIENT, assert_attempts, failing_body, listen};
+use super::failing_body;
+use super::checks::{PERMANENT, TRANSIENT, assert_attempts, listen};
 use crate::support::ms;
 use h2::Reason;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};

@@ -1,4 +1,4 @@
-use super::{PERMANENT, TRANSIENT, assert_attempts, listen};
+use super::checks::{PERMANENT, TRANSIENT, assert_attempts, listen};
 use crate::tls_client as builder;
 use std::sync::Arc;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};

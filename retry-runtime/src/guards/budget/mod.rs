@@ -168,7 +168,7 @@ impl Shared {
     fn listeners(&self, origin: Option<Origin>) -> &AtomicU32 {
         // An origin's lowest bit is always set.
         let slot =
-            origin.map_or(0, |origin| 1 + (origin.0.get() >> 1) % u64::from(LISTENER_SLOTS - 1));
+            origin.map_or(0, |origin| 1 + (origin.0.get() >> 1) % u32::from(LISTENER_SLOTS - 1));
         &self.listeners[usize::try_from(slot).unwrap_or_default()]
     }
 
