@@ -1,4 +1,4 @@
-//! One attribute that retries an async function, and is right by default.
+//! One attribute that retries a function, and is right by default.
 //!
 //! ```
 //! use retry_runtime::retry;
@@ -16,17 +16,24 @@
 //! # }
 //! ```
 //!
-//! Start at [`retry`], which lists every option.
+//! Start at [`retry`], which lists every option. [`retrying!`] retries a block, and a
+//! [`Retrier`] serves a loop of your own.
 //!
 //! | Feature | Adds |
 //! |---|---|
 //! | `reqwest` (default) | Verdicts for reqwest's errors and responses, and Retry-After. It chooses no TLS. |
+//! | `reqwest-012` | The same for reqwest 0.12, beside it or alone. |
+//! | `reqwest-middleware` | Verdicts for its errors, observation of its requests, and `RetryMiddleware`. |
+//! | `tower` | `RetryLayer`. |
+//! | `tonic` | Verdicts for `Status`, and `grpc-retry-pushback-ms`. |
+//! | `sqlx` | Verdicts for its errors, and observation of commits. |
 //! | `serde` | Loading and saving a [`Policy`], and serializing an [`IdempotencyKey`]. |
 //! | `testing` | Wrappers that skip waits, turn retries off and seed the jitter. |
-//! | `metrics` | Counters, a histogram and a gauge through the `metrics` crate. |
+//! | `metrics` | Counters, a histogram and a gauge through version 0.25 of the `metrics` crate. |
 //! | `log` | Events as `log` records, for programs without a `tracing` subscriber. |
 
 #![forbid(unsafe_code)]
+#![cfg_attr(not(feature = "reqwest"), allow(dead_code, reason = "only some integrations use it"))]
 
 // Each of these layers uses only those before it. `docs/code-map.md` tells what they do.
 mod values;
@@ -53,8 +60,16 @@ pub use ambient::current::{Attempt, attempt, no_retry, progress};
 pub use ambient::judge::classify;
 pub use drivers::retrier::{Retrier, Retryable, Wait};
 pub use guards::{Breaker, Budget};
+#[cfg(any(feature = "reqwest", feature = "reqwest-012"))]
+pub use integrations::ResponseExt;
+#[cfg(feature = "reqwest-middleware")]
+pub use integrations::middleware::RetryMiddleware;
+#[cfg(feature = "reqwest-012")]
+pub use integrations::reqwest_012;
 #[cfg(feature = "reqwest")]
-pub use integrations::{ResponseExt, reqwest_013::support::client_builder};
+pub use integrations::reqwest_013::support::client_builder;
+#[cfg(feature = "tower")]
+pub use integrations::tower::{RetryLayer, RetryService};
 pub use observe::report::{Report, report, report_blocking};
 pub use values::classify::Classify;
 pub use values::event::{BreakerState, Event, Next, Outcome, Stop};

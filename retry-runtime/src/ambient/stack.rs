@@ -36,12 +36,21 @@ pub(crate) struct Frame {
     /// The limit that `progress()` gives it.
     pub fresh_limit: Nanos,
     pub clock: Clock,
-    /// Whether its function says why its writes are safe to repeat.
-    pub has_reason: bool,
+    pub claim: Claim,
     pub key: Option<Arc<str>>,
     pub seen: Seen,
     /// A `LocalSet` polls other tasks from inside an attempt.
     task: Option<task::Id>,
+}
+
+/// What a call says of the writes in it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Claim {
+    Plain,
+    /// It says why they are safe to repeat.
+    Reasoned,
+    /// It only passes them on, and repeats none that doesn't state a key.
+    None,
 }
 
 /// What `report` and the `testing` wrappers set for one future.
@@ -72,8 +81,10 @@ impl Ambient {
             return &mut [];
         }
         let task = task::try_id();
-        let first =
-            self.frames[..self.depth].iter().rposition(|frame| frame.task != task).map_or(0, |last| last + 1);
+        let first = self.frames[..self.depth]
+            .iter()
+            .rposition(|frame| frame.task != task)
+            .map_or(0, |last| last + 1);
         &mut self.frames[first..self.depth]
     }
 }
@@ -81,7 +92,17 @@ impl Ambient {
 #[cold]
 fn grow(frames: &mut Vec<Frame>) -> &mut Frame {
     let (seen, clock, depth) = (Seen::default(), Clock::System, frames.len());
-    frames.push(Frame { number: 0, started: clock.now(), limit: NEVER, fresh_limit: NEVER, clock, has_reason: false, key: None, seen, task: None });
+    frames.push(Frame {
+        number: 0,
+        started: clock.now(),
+        limit: NEVER,
+        fresh_limit: NEVER,
+        clock,
+        claim: Claim::Plain,
+        key: None,
+        seen,
+        task: None,
+    });
     &mut frames[depth]
 }
 
@@ -129,7 +150,11 @@ impl<'a> Entered<'a> {
         let task = task::try_id();
         let is_alone = with(|ambient| {
             let depth = ambient.depth;
-            let frame = if depth < ambient.frames.len() { &mut ambient.frames[depth] } else { grow(&mut ambient.frames) };
+            let frame = if depth < ambient.frames.len() {
+                &mut ambient.frames[depth]
+            } else {
+                grow(&mut ambient.frames)
+            };
             mem::swap(&mut frame.seen, seen);
             (frame.task, ambient.depth) = (task, depth + 1);
             describe(frame);

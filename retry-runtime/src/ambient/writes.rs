@@ -1,10 +1,8 @@
 //! The writes that the running attempts are seen to send, whichever client sends them.
 
-#![cfg_attr(not(feature = "http"), expect(dead_code, reason = "only integrations see writes"))]
-
 use super::keys;
 use super::seen::MOST_NOTES;
-use super::stack::{self, Frame};
+use super::stack::{self, Claim, Frame};
 use crate::values::fingerprint;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -36,7 +34,9 @@ impl Write<'_> {
     /// Tells the running attempts, if there are any, just before the write is sent.
     pub fn begin(&self) -> Option<Result<OpenWrite, ChangedKey>> {
         stack::with_frames(|frames| {
-            let is_vouched_for = frames.last()?.has_reason;
+            frames.last()?;
+            let author = frames.iter().rfind(|frame| frame.claim != Claim::None);
+            let is_vouched_for = author.is_some_and(|frame| frame.claim == Claim::Reasoned);
             Some(self.begin_in(frames, self.needs_key && !is_vouched_for))
         })
     }
@@ -57,12 +57,17 @@ impl Write<'_> {
             (IDS.fetch_add(1, Relaxed), stated.map(|key| (fingerprint(key), (self.content)())));
         let mut reuses_key = false;
         for frame in frames.iter_mut() {
+            let lacks_key = if frame.claim == Claim::None {
+                self.needs_key && stated.is_none()
+            } else {
+                needs_key && !has_key
+            };
             frame.seen.saw_write = true;
             if frame.seen.notes().open_writes.len() == MOST_NOTES {
                 frame.seen.close_writes();
             }
             let notes = frame.seen.notes();
-            notes.open_writes.insert(id, needs_key && !has_key);
+            notes.open_writes.insert(id, lacks_key);
             if let Some((key, content)) = sent.filter(|_| notes.sent_keys.len() < MOST_NOTES) {
                 reuses_key |= *notes.sent_keys.entry(key).or_insert(content) != content;
             }

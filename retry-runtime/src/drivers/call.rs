@@ -2,7 +2,7 @@
 //!
 //! Nothing here is generic, sleeps or decides. This file begins attempts, and `settle` ends them.
 
-use super::site::{Options, Site};
+use super::site::Options;
 use crate::ambient::clock::Clock;
 use crate::ambient::keys;
 use crate::ambient::seen::Seen;
@@ -148,9 +148,10 @@ impl Call<'_> {
     pub fn enter(&mut self) -> Entered<'_> {
         let (site, state) = (self.options.site, &mut self.state);
         let (entered, is_alone) = Entered::new(&mut state.seen, |frame| {
-            (frame.number, frame.clock, frame.started) = (state.permit.number, state.clock, state.started);
+            (frame.number, frame.clock, frame.started) =
+                (state.permit.number, state.clock, state.started);
             (frame.limit, frame.fresh_limit) = (site.first_limit, site.first_limit);
-            frame.has_reason = site.has(Site::REASON);
+            frame.claim = site.claim;
             if self.options.overrides.is_some() || state.permit.number > 1 {
                 describe_in_full(frame, &self.options, &state.permit);
             }
@@ -164,7 +165,7 @@ impl Call<'_> {
         let State { started, permit, clock, .. } = self.state;
         let describe = |frame: &mut Frame| {
             (frame.number, frame.clock, frame.started) = (permit.number, clock, started);
-            frame.has_reason = self.options.site.has(Site::REASON);
+            frame.claim = self.options.site.claim;
             describe_in_full(frame, &self.options, &permit);
             frame.limit = limit.unwrap_or(frame.limit);
         };
@@ -213,7 +214,11 @@ impl Call<'_> {
     pub fn cut_at(&self) -> Option<Instant> {
         let Self { options, state } = self;
         let is_plain = options.overrides.is_none() && state.permit.number == 1;
-        self.cut_after(if is_plain { options.site.first_limit } else { state.permit.limit(options.terms().settings) })
+        self.cut_after(if is_plain {
+            options.site.first_limit
+        } else {
+            state.permit.limit(options.terms().settings)
+        })
     }
 
     #[inline]

@@ -23,7 +23,13 @@ impl<'a, K> Retry<'a, K> {
     ) -> AttemptFuture<'_, 'a, K, F, S, R::Ok, R::Err> {
         self.call.options.body_type = type_name::<F>;
         self.call.state.can_interrupt = can_interrupt(ResultTypes(PhantomData));
-        AttemptFuture { retry: self, timer: Timer::unset(), body: Some(body), signal, types: PhantomData }
+        AttemptFuture {
+            retry: self,
+            timer: Timer::unset(),
+            body: Some(body),
+            signal,
+            types: PhantomData,
+        }
     }
 
     #[cold]
@@ -92,8 +98,9 @@ where
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
-        let ready =
-            |outcome| -> Poll<Self::Output> { Poll::Ready((outcome, ResultTypes(PhantomData), Fallible::from_result)) };
+        let ready = |outcome| -> Poll<Self::Output> {
+            Poll::Ready((outcome, ResultTypes(PhantomData), Fallible::from_result))
+        };
         this.signal.watch(&mut this.retry.call.state.is_stopped, cx);
         match this.retry.call.state.phase {
             Phase::New => this.retry.call.admit_first(),

@@ -69,6 +69,16 @@ pub struct ResultStore<T, E, K> {
     pub(crate) restore: fn(K) -> Result<T, E>,
 }
 
+impl<T, E> ResultStore<T, E, E> {
+    pub(crate) fn errors() -> Self {
+        Self {
+            holds: Holds::Errors,
+            keep: |result, describe| Some(Kept(result.err()?, Some(describe))),
+            restore: Err,
+        }
+    }
+}
+
 type Keep<T, E, K> = fn(Result<T, E>, Describe<E>) -> Option<Kept<K>>;
 
 #[derive(Clone, Copy, PartialEq)]

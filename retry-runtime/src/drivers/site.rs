@@ -1,6 +1,7 @@
 //! What a call knows from its attribute.
 
 use crate::ambient::clock::Clock;
+use crate::ambient::stack::Claim;
 use crate::engine::Terms;
 use crate::guards::{Breaker, Budget};
 use crate::observe::names;
@@ -16,6 +17,7 @@ pub struct Site {
     settings: Settings,
     /// Worked out ahead, since every poll needs it.
     pub(super) first_limit: Nanos,
+    pub(super) claim: Claim,
     traits: u8,
     budget: Budget,
 }
@@ -36,10 +38,25 @@ impl Site {
     pub const HOOK: u8 = 4;
     /// Its `idempotent` gives a reason.
     pub const REASON: u8 = 8;
+    /// It is a middleware or a layer, which has no claim of its own.
+    pub const LAYER: u8 = 16;
 
     #[must_use]
     pub const fn new(name: &'static str, settings: Settings, traits: u8) -> Self {
-        Self { given_name: name, path: OnceLock::new(), settings, first_limit: settings.first_limit(), traits, budget: Budget::new() }
+        let claim = match (traits & Self::LAYER, traits & Self::REASON) {
+            (0, 0) => Claim::Plain,
+            (0, _) => Claim::Reasoned,
+            _ => Claim::None,
+        };
+        Self {
+            claim,
+            given_name: name,
+            path: OnceLock::new(),
+            settings,
+            first_limit: settings.first_limit(),
+            traits,
+            budget: Budget::new(),
+        }
     }
 
     #[inline]

@@ -2,9 +2,9 @@
 
 /// Implements `Classify` from a function that gives the `Failure`.
 macro_rules! classified {
-    ($type:ty, $failure:expr) => {
+    ($type:ty, $failure:expr $(, $parameter:ident)?) => {
         #[diagnostic::do_not_recommend]
-        impl $crate::values::classify::Classify for $type {
+        impl<$($parameter)?> $crate::values::classify::Classify for $type {
             fn classify(&self) -> $crate::values::failure::Verdict {
                 self.failure().classify_now()
             }
@@ -36,9 +36,30 @@ pub(crate) mod watch;
 #[path = "."]
 pub(crate) mod reqwest_013 {
     pub(crate) use reqwest;
+    #[allow(clippy::duplicate_mod, reason = "both versions share one source")]
     #[path = "reqwest/mod.rs"]
     pub(crate) mod support;
 }
+
+/// For reqwest 0.12. All else works for it under the usual names.
+#[cfg(feature = "reqwest-012")]
+#[path = "."]
+pub mod reqwest_012 {
+    pub(crate) use reqwest012 as reqwest;
+    #[allow(clippy::duplicate_mod, reason = "both versions share one source")]
+    #[path = "reqwest/mod.rs"]
+    mod support;
+    pub use support::client_builder;
+}
+
+#[cfg(feature = "reqwest-middleware")]
+pub(crate) mod middleware;
+#[cfg(feature = "sqlx")]
+mod sqlx;
+#[cfg(feature = "tonic")]
+mod tonic;
+#[cfg(feature = "tower")]
+pub(crate) mod tower;
 
 /// `error_for_status` for a helper that has no [`observe`](crate::observe).
 ///
@@ -49,7 +70,7 @@ pub(crate) mod reqwest_013 {
 ///     request.send().await?.check_status()?.text().await
 /// }
 /// ```
-#[cfg(feature = "reqwest")]
+#[cfg(any(feature = "reqwest", feature = "reqwest-012"))]
 pub trait ResponseExt: sealed::Sealed + Sized {
     /// The client's error.
     type Error;
@@ -62,7 +83,7 @@ pub trait ResponseExt: sealed::Sealed + Sized {
     fn check_status(self) -> Result<Self, Self::Error>;
 }
 
-#[cfg(feature = "reqwest")]
+#[cfg(any(feature = "reqwest", feature = "reqwest-012"))]
 mod sealed {
     pub trait Sealed {}
 }

@@ -17,7 +17,7 @@ pub trait Reply {
     /// Shows it to the running attempts.
     fn note(&self);
 
-    fn status(&self) -> u16;
+    fn is_error(&self) -> bool;
 }
 
 macro_rules! through {
@@ -35,8 +35,8 @@ macro_rules! through {
                 T::note(self);
             }
 
-            fn status(&self) -> u16 {
-                T::status(self)
+            fn is_error(&self) -> bool {
+                T::is_error(self)
             }
         }
     )*};

@@ -74,7 +74,6 @@ pub(crate) fn breaker(function: &str, state: BreakerState, open_for: Duration) {
     }
 }
 
-#[cfg(feature = "http")]
 pub(crate) fn reused_key(server: &str) {
     let message = "two different requests have one idempotency key, so the server may skip the \
                    second; give each its own with `idempotency_key.part(\"name\")`";

@@ -129,11 +129,7 @@ type Until<T> = fn(&T) -> bool;
 
 impl<T: Reply + Classify, E> ResultTypes<T, E> {
     pub fn values(&self) -> ValueJudge<T, Until<T>> {
-        ValueJudge {
-            is_error: |response| matches!(response.status(), 400..600),
-            judge: T::failure,
-            until: None,
-        }
+        ValueJudge { is_error: T::is_error, judge: T::failure, until: None }
     }
 
     pub fn values_with<U: Fn(&T) -> bool>(&self, until: U) -> ValueJudge<T, U> {
@@ -142,7 +138,33 @@ impl<T: Reply + Classify, E> ResultTypes<T, E> {
     }
 }
 
-impl<T, E> Erased<T, E> {
+#[cfg(feature = "http")]
+#[diagnostic::on_unimplemented(
+    message = "`#[retry]` can't judge this `{Self}`, so it would take a 503 for a success",
+    label = "this response is of another version of reqwest",
+    note = "turn on retry-runtime's feature `reqwest-012` for reqwest 0.12, or `reqwest` for 0.13"
+)]
+pub trait KnownResponse {}
+
+/// Only a response of reqwest can be made from both. Reached only to fail.
+#[cfg(feature = "http")]
+impl<T: From<http::Response<String>> + From<http::Response<Vec<u8>>>, E> Erased<T, E> {
+    pub fn values(&self) -> ValueJudge<T, Until<T>>
+    where
+        T: KnownResponse,
+    {
+        Foreign::<T, E>::NEW.values()
+    }
+
+    pub fn values_with<U: Fn(&T) -> bool>(&self, until: U) -> ValueJudge<T, U>
+    where
+        T: KnownResponse,
+    {
+        Foreign::<T, E>::NEW.values_with(until)
+    }
+}
+
+impl<T, E> Foreign<T, E> {
     pub fn values(&self) -> ValueJudge<T, Until<T>> {
         ValueJudge { is_error: |_| false, judge: |_| Verdict::Permanent.into(), until: None }
     }
@@ -173,6 +195,8 @@ macro_rules! interrupts {
 interrupts!(ResultTypes, Interrupted);
 #[cfg(feature = "reqwest")]
 interrupts!(Erased, reqwest::Error);
+#[cfg(feature = "reqwest-012")]
+interrupts!(Foreign, reqwest012::Error);
 interrupts!(Opaque, io::Error);
 
 impl<T, E> Anything<T, E> {
@@ -204,11 +228,7 @@ impl<T, E> ResultTypes<T, E> {
 
 impl<T, E> ResultTypes<T, E> {
     pub fn store_blocking(&self) -> ResultStore<T, E, E> {
-        ResultStore {
-            holds: Holds::Errors,
-            keep: |result, describe| Some(Kept(result.err()?, Some(describe))),
-            restore: Err,
-        }
+        ResultStore::errors()
     }
 
     pub fn store_all_blocking(&self) -> ResultStore<T, E, Result<T, E>> {

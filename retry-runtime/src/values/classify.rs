@@ -24,7 +24,9 @@ use std::sync::Arc;
 #[diagnostic::on_unimplemented(
     message = "`#[retry]` can't tell which `{Self}` errors are worth a retry",
     label = "this error type can't be classified",
-    note = "decide with `when = |error| ..`, or if the type is your own, put `#[derive(retry_runtime::Classify)]` on it"
+    note = "decide with `when = |error| ..`, or if the type is your own, put `#[derive(retry_runtime::Classify)]` on it",
+    note = "the errors of reqwest 0.12, reqwest-middleware, tonic and sqlx need retry-runtime's \
+            feature `reqwest-012`, `reqwest-middleware`, `tonic` or `sqlx`"
 )]
 pub trait Classify {
     /// Whether another attempt may succeed.

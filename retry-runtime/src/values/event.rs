@@ -123,6 +123,8 @@ pub(crate) enum Unrepeatable {
     UncheckedKey,
     TooManyKeys,
     NoRetry,
+    #[cfg(feature = "reqwest-middleware")]
+    UnclonableBody,
 }
 
 impl Unrepeatable {
@@ -149,6 +151,10 @@ impl Unrepeatable {
                  a finished write"
             }
             Self::NoRetry => "not retrying: the body called `no_retry()`",
+            #[cfg(feature = "reqwest-middleware")]
+            Self::UnclonableBody => {
+                "not retrying: the request's body can't be cloned; `#[retry]` can build it anew"
+            }
         }
     }
 }
@@ -185,7 +191,8 @@ impl Stop {
             Self::Permanent => ("permanent", "not retrying: the failure is permanent"),
             Self::Unclassified => (
                 "unclassified",
-                "not retrying: no cause of the error is known; derive `Classify` or use `when`",
+                "not retrying: no cause of the error is known; derive `Classify`, use `when`, or \
+                 turn on the client's feature (`reqwest-012`, `reqwest-middleware`, `tonic`, `sqlx`)",
             ),
             Self::Attempts => ("attempts", "giving up: no retries are left"),
             Self::Deadline => ("deadline", "giving up: no time is left"),

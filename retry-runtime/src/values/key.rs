@@ -113,7 +113,6 @@ impl IdempotencyKey {
 }
 
 /// Whether `text` holds `key`.
-#[cfg(feature = "http")]
 pub(crate) fn mentions(text: &[u8], key: &str) -> bool {
     find(text, key).is_some()
 }

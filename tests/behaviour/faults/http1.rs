@@ -1,7 +1,5 @@
+use super::checks::{PERMANENT, Read, TRANSIENT, assert_attempts, assert_attempts_reading, listen};
 use super::failing_body;
-use super::checks::{
-    PERMANENT, Read, TRANSIENT, assert_attempts, assert_attempts_reading, listen,
-};
 use crate::support::{get, ms, quickly};
 use flaky::{Server, Step, client, client_builder};
 use reqwest::Proxy;

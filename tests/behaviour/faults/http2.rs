@@ -1,5 +1,5 @@
-use super::failing_body;
 use super::checks::{PERMANENT, TRANSIENT, assert_attempts, listen};
+use super::failing_body;
 use crate::support::ms;
 use h2::Reason;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};

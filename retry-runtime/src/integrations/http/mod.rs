@@ -1,6 +1,8 @@
 //! The rules of HTTP, on the types of the `http` crate, so that every client shares them.
 
 pub(crate) mod request;
+#[cfg(any(feature = "reqwest-middleware", feature = "tower"))]
+pub(crate) mod resend;
 pub(crate) mod response;
 pub(crate) mod transport;
 mod waits;

@@ -2,9 +2,10 @@
 
 use super::waits;
 use crate::ambient::stack;
+use crate::integrations::watch::Reply;
 use crate::values::failure::{Failure, Origin, Verdict};
 use http::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
-use http::{Extensions, HeaderMap, StatusCode, Version};
+use http::{Extensions, HeaderMap, Response, StatusCode, Version};
 
 /// The head of any client's response.
 #[derive(Clone, Copy)]
@@ -22,12 +23,35 @@ pub(crate) struct Accounted;
 
 classified!(StatusCode, |status| Failure::default().with_status(status.as_u16()));
 
+classified!(Response<B>, |response| Head::of(response).failure(), B);
+
+impl<B> Reply for Response<B> {
+    fn note(&self) {
+        Head::of(self).note();
+    }
+
+    fn is_error(&self) -> bool {
+        is_error(self.status())
+    }
+}
+
 #[inline]
 pub(crate) fn is_error(status: StatusCode) -> bool {
     status.is_client_error() || status.is_server_error()
 }
 
-impl Head<'_> {
+impl<'a> Head<'a> {
+    pub fn of<B>(response: &'a Response<B>) -> Self {
+        let (headers, extensions) = (response.headers(), response.extensions());
+        Self {
+            status: response.status(),
+            version: response.version(),
+            headers,
+            extensions,
+            url: None,
+        }
+    }
+
     pub fn failure(self) -> Failure {
         let flag = |name| {
             self.headers.get(name)?.to_str().ok()?.trim().to_ascii_lowercase().parse::<bool>().ok()

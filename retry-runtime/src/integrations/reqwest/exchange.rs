@@ -3,7 +3,7 @@
 use super::multipart;
 use super::reqwest::{self, blocking};
 use crate::integrations::http::request::{Exchange, Outgoing, never_sent};
-use crate::integrations::http::response::{Accounted, Head};
+use crate::integrations::http::response::{Accounted, Head, is_error};
 use crate::integrations::watch::{Executor, Reply, Sendable, Watched};
 use crate::values::classify::Classify;
 use crate::values::failure::Failure;
@@ -46,8 +46,8 @@ macro_rules! common {
             }
 
             #[inline]
-            fn status(&self) -> u16 {
-                self.status().as_u16()
+            fn is_error(&self) -> bool {
+                is_error(self.status())
             }
         }
 

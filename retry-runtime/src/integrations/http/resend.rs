@@ -1,0 +1,91 @@
+//! What the middleware and the layer share: the attribute's loop, around one request.
+
+use crate::drivers::results::{ErrorJudge, ResultStore, ValueJudge};
+use crate::drivers::retry::Retry;
+use crate::drivers::site::{Overrides, Site};
+use crate::guards::{Breaker, Budget};
+use crate::integrations::watch::Reply;
+use crate::observe::redact::Text;
+use crate::values::classify::Classify;
+use crate::values::failure::{Failure, Verdict};
+use crate::values::interrupted::Interrupted;
+use crate::values::policy::Policy;
+
+/// A policy with its guards.
+#[derive(Debug, Clone)]
+pub(crate) struct Resender {
+    pub policy: Policy,
+    pub budget: Budget,
+    pub breaker: Option<Breaker>,
+}
+
+/// The error of a layer.
+pub(crate) trait LayerError: Send + Sized {
+    fn judge(&self) -> Failure;
+    fn describe(&self, text: &mut Text);
+    fn interrupted(interrupted: Interrupted) -> Self;
+}
+
+/// One request, which can be sent again.
+pub(crate) trait Resend {
+    type Response: Reply + Classify;
+    type Error: LayerError;
+
+    fn send(&mut self) -> impl Future<Output = Result<Self::Response, Self::Error>> + Send;
+}
+
+impl Resender {
+    pub fn new(policy: Policy) -> Self {
+        Self { policy, budget: Budget::new(), breaker: None }
+    }
+
+    pub async fn run<R: Resend>(
+        &self,
+        site: &'static Site,
+        mut request: R,
+    ) -> Result<R::Response, R::Error> {
+        let Self { policy, budget, breaker } = self;
+        let overrides = Overrides {
+            policy: Some(policy),
+            budget: Some(budget),
+            breaker: breaker.as_ref(),
+            name: None,
+            key: None,
+        };
+        let mut call = Retry::new(site, Some(&overrides));
+        loop {
+            let (outcome, ..) = call.attempt(async { request.send().await }, |_| true, ()).await;
+            let errors = ErrorJudge::new(R::Error::judge, None::<fn(&R::Error) -> Verdict>);
+            let (interrupt, store) = (Some(R::Error::interrupted), ResultStore::errors());
+            if let Some(result) =
+                call.finish(outcome, errors, responses(), interrupt, R::Error::describe, store)
+            {
+                return result;
+            }
+        }
+    }
+}
+
+fn responses<T: Reply + Classify>() -> ValueJudge<T, fn(&T) -> bool> {
+    ValueJudge { is_error: T::is_error, judge: T::failure, until: None }
+}
+
+/// The builder methods of a layer whose field `0` is a `Resender`.
+macro_rules! guard_options {
+    () => {
+        /// Shares a budget with others that call the same server. Without this it has its own.
+        #[must_use]
+        pub fn budget(mut self, budget: $crate::guards::Budget) -> Self {
+            self.0.budget = budget;
+            self
+        }
+
+        /// Passes every request through this breaker.
+        #[must_use]
+        pub fn breaker(mut self, breaker: $crate::guards::Breaker) -> Self {
+            self.0.breaker = Some(breaker);
+            self
+        }
+    };
+}
+pub(crate) use guard_options;

@@ -1,0 +1,133 @@
+//! `reqwest-middleware`: its errors, its requests, and a middleware that retries.
+
+use super::http::resend::{LayerError, Resend, Resender, guard_options};
+use super::reqwest_013::support::exchange::{begin, end};
+use super::watch::{Executor, Sendable, Watched};
+use crate::ambient::stack;
+use crate::drivers::site::Site;
+use crate::observe::redact::Text;
+use crate::values::causes::failure_of;
+use crate::values::classify::Classify as _;
+use crate::values::event::Unrepeatable;
+use crate::values::failure::Failure;
+use crate::values::interrupted::Interrupted;
+use crate::values::policy::{Policy, Settings};
+use http::Extensions;
+use reqwest::{Request, Response};
+use reqwest_middleware::{ClientWithMiddleware, Error, Middleware, Next, RequestBuilder, Result};
+
+classified_error!(Error, |error| match error {
+    Error::Reqwest(error) => error.failure(),
+    Error::Middleware(error) => failure_of(error.as_ref()),
+});
+
+impl Sendable for RequestBuilder {}
+
+impl Executor for ClientWithMiddleware {
+    type Client = Self;
+
+    fn client(&self) -> Self {
+        self.clone()
+    }
+}
+
+fn execute(
+    client: ClientWithMiddleware,
+    request: reqwest::Result<Request>,
+    mut extensions: Extensions,
+) -> impl Future<Output = Result<Response>> {
+    let begun = begin(request);
+    async move {
+        let (exchange, request) = begun?;
+        end(exchange, client.execute_with_extensions(request, &mut extensions).await)
+    }
+}
+
+impl Watched<RequestBuilder> {
+    pub fn send(mut self) -> impl Future<Output = Result<Response>> {
+        let extensions = std::mem::take(self.0.extensions());
+        let (client, request) = self.0.build_split();
+        execute(client, request, extensions)
+    }
+}
+
+impl Watched<ClientWithMiddleware> {
+    pub fn execute(self, request: Request) -> impl Future<Output = Result<Response>> {
+        execute(self.0, Ok(request), Extensions::new())
+    }
+}
+
+/// Retries the requests of a `reqwest-middleware` client, as `#[retry]` would.
+///
+/// A POST or a PATCH is retried only if it has an `Idempotency-Key` header, or was refused. A
+/// request whose body can't be cloned is sent once. The middleware's work ends with the response's
+/// headers, so only `#[retry]` can retry a body that is cut. The two share their retries.
+///
+/// ```
+/// use retry_runtime::{Policy, RetryMiddleware};
+///
+/// let http = reqwest_middleware::ClientBuilder::new(retry_runtime::client_builder().build()?)
+///     .with(RetryMiddleware::new(Policy::DEFAULT))
+///     .build();
+/// # Ok::<(), reqwest::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct RetryMiddleware(Resender);
+
+impl RetryMiddleware {
+    /// One with this policy.
+    #[must_use]
+    pub fn new(policy: Policy) -> Self {
+        Self(Resender::new(policy))
+    }
+
+    guard_options!();
+}
+
+#[async_trait::async_trait]
+impl Middleware for RetryMiddleware {
+    async fn handle(
+        &self,
+        request: Request,
+        extensions: &mut Extensions,
+        next: Next<'_>,
+    ) -> Result<Response> {
+        static SITE: Site = Site::new("RetryMiddleware", Settings::DEFAULT, Site::LAYER);
+        self.0.run(&SITE, Handled { request: Some(request), extensions, next }).await
+    }
+}
+
+struct Handled<'e, 'n> {
+    request: Option<Request>,
+    extensions: &'e mut Extensions,
+    next: Next<'n>,
+}
+
+impl Resend for Handled<'_, '_> {
+    type Response = Response;
+    type Error = Error;
+
+    async fn send(&mut self) -> Result<Response> {
+        let request = self.request.as_ref().and_then(Request::try_clone).or_else(|| {
+            stack::with_innermost(|frame| frame.seen.forbid_repeat(Unrepeatable::UnclonableBody));
+            self.request.take()
+        });
+        let (exchange, request) =
+            begin(Ok(request.expect("a request that was taken is not retried")))?;
+        end(exchange, self.next.clone().run(request, self.extensions).await)
+    }
+}
+
+impl LayerError for Error {
+    fn judge(&self) -> Failure {
+        self.failure()
+    }
+
+    fn describe(&self, text: &mut Text) {
+        text.push_error(self);
+    }
+
+    fn interrupted(interrupted: Interrupted) -> Self {
+        Self::Reqwest(interrupted.into())
+    }
+}

@@ -1,0 +1,144 @@
+//! The middleware and the tower layer, through one table.
+
+use crate::{judged, quickly};
+use flaky::{Server, Step, client};
+use http::Method;
+use reqwest_middleware::{ClientBuilder, ClientWithMiddleware};
+use retry_runtime::{
+    Breaker, Budget, Interrupted, Limit, Policy, RetryLayer, RetryMiddleware, Stop, policy,
+    retrying,
+};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::Duration;
+use tower::{BoxError, ServiceBuilder, ServiceExt};
+
+const TWICE: Policy = policy!(max = 2);
+
+fn with_middleware(middleware: RetryMiddleware) -> ClientWithMiddleware {
+    ClientBuilder::new(client()).with(middleware).build()
+}
+
+/// Sends `request` through one of the two, and gives its status.
+async fn send(is_tower: bool, request: http::Request<String>) -> Result<u16, BoxError> {
+    if is_tower {
+        let forward = async |request: http::Request<String>| {
+            client().execute(request.try_into()?).await.map(http::Response::from)
+        };
+        let service = ServiceBuilder::new().layer(RetryLayer::new(TWICE)).service_fn(forward);
+        Ok(service.oneshot(request).await?.status().as_u16())
+    } else {
+        Ok(with_middleware(RetryMiddleware::new(TWICE))
+            .execute(request.try_into()?)
+            .await?
+            .status()
+            .as_u16())
+    }
+}
+
+fn request(method: &Method, url: &str, key: Option<&str>) -> http::Request<String> {
+    let request = http::Request::builder().method(method).uri(url);
+    key.iter()
+        .fold(request, |request, key| request.header("Idempotency-Key", *key))
+        .body("order-17".into())
+        .unwrap()
+}
+
+#[tokio::test]
+async fn they_are_safe_by_default_and_never_multiply() {
+    let limited = || Step::status(429).header("Retry-After", "7");
+    let cases = [
+        (Method::GET, None, Step::status(503), 3),
+        (Method::GET, None, Step::reset(), 3),
+        (Method::GET, None, Step::status(404), 1),
+        (Method::POST, None, Step::status(503), 1),
+        (Method::PATCH, None, Step::reset(), 1),
+        (Method::POST, None, limited(), 3),
+        (Method::POST, Some("k"), Step::status(503), 3),
+    ];
+    for is_tower in [false, true] {
+        for (method, key, step, requests) in cases.clone() {
+            let server = Server::start().await;
+            let url = server.script("/", [step]);
+            let (result, report) = quickly(send(is_tower, request(&method, &url, key))).await;
+            assert_eq!(server.hits("/"), requests, "{method} {key:?}");
+            assert_eq!(report.retry_after().is_some(), result.is_ok_and(|status| status == 429));
+            let nested = retrying!(max = 2, idempotent, async || -> Result<(), BoxError> {
+                Err(send(is_tower, request(&method, &url, key)).await?.to_string().into())
+            });
+            assert_ne!(quickly(nested).await.1.stop(), Some(Stop::Unclassified));
+            assert_eq!(server.hits("/"), 2 * requests, "nested {method} {key:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_enclosing_claim_holds_for_the_enclosing_call_alone() {
+    for is_tower in [false, true] {
+        let server = Server::start().await;
+        let url = server.script("/", [Step::reset()]);
+        let post = async || send(is_tower, request(&Method::POST, &url, None)).await;
+        let (_, report) =
+            quickly(retrying!(max = 1, idempotent = "a search", async || post().await)).await;
+        let stops: Vec<_> = report
+            .events()
+            .iter()
+            .filter(|event| event.wait().is_none())
+            .map(|event| event.next)
+            .collect();
+        assert_eq!(
+            stops,
+            [Stop::Unrepeatable, Stop::Unrepeatable, Stop::Attempts].map(retry_runtime::Next::Stop)
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_body_that_cannot_be_cloned_is_sent_once() {
+    let server = Server::start().await;
+    let http = with_middleware(RetryMiddleware::new(TWICE));
+    let request = http
+        .put(server.script("/", [Step::status(503)]))
+        .body(reqwest::Body::wrap("a stream".to_owned()));
+    let (result, report) = quickly(request.send()).await;
+    assert_eq!(
+        (result.unwrap().status().as_u16(), server.hits("/"), report.stop()),
+        (503, 1, Some(Stop::Unrepeatable))
+    );
+}
+
+#[tokio::test]
+async fn the_errors_and_requests_of_a_middleware_client_are_seen() {
+    let (server, http) = (Server::start().await, ClientBuilder::new(client()).build());
+    let url = server.script("/", [Step::reset()]);
+    assert_eq!(judged!(reqwest_middleware::Error, http.get(&url).send().await), (2, None));
+    let post = || http.request(Method::POST, &url);
+    assert_eq!(judged!(reqwest_middleware::Error, post().send().await), (1, None));
+
+    let guarded =
+        with_middleware(RetryMiddleware::new(TWICE).breaker(Breaker::new(1, Duration::MAX)));
+    guarded.get(&url).send().await.unwrap_err();
+    let error = guarded.get(&url).send().await.unwrap_err();
+    assert_eq!(Interrupted::find(&error).map(Interrupted::limit), Some(Limit::Breaker));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_layer_waits_for_readiness_and_spares_a_dead_server() {
+    static REQUESTS: AtomicU32 = AtomicU32::new(0);
+    fn is_shareable<T: Clone + Send + Sync>(value: T) -> T {
+        value
+    }
+    is_shareable(RetryMiddleware::new(TWICE));
+    let dead = async |_: http::Request<()>| {
+        REQUESTS.fetch_add(1, Relaxed);
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        http::Response::builder().status(503).body(())
+    };
+    // This limit panics if it is called without being ready.
+    let layer = is_shareable(RetryLayer::new(Policy::DEFAULT).budget(Budget::new()));
+    let service =
+        is_shareable(ServiceBuilder::new().layer(layer).concurrency_limit(2).service_fn(dead));
+    let calls: tokio::task::JoinSet<_> =
+        (0..500).map(|_| service.clone().oneshot(http::Request::new(()))).collect();
+    calls.join_all().await;
+    assert!((508..600).contains(&REQUESTS.load(Relaxed)), "{REQUESTS:?}");
+}
