@@ -9,6 +9,9 @@ macro_rules! pages {
     )*};
 }
 
+#[cfg(feature = "clients")]
+pages!(clients "docs/clients.md");
+
 pages! {
     released_0_1 "tests/released/0.1.md"
     readme "README.md"

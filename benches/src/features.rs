@@ -77,7 +77,9 @@ pub fn run() {
         "A `random` key",
         |kind| async move { keyed(kind, &IdempotencyKey::random()).await },
     );
-    loops.visit("A block", |kind| retry_runtime::retrying!(idempotent, async move || work(kind).await));
+    loops.visit("A block", |kind| {
+        retry_runtime::retrying!(idempotent, async move || work(kind).await)
+    });
     loops.visit("Three nested layers", three_layers);
     loops
         .visit("Inside `report`", |kind| async move { retry_runtime::report(plain(kind)).await.0 });
@@ -90,7 +92,9 @@ pub fn run() {
     }
 
     let [ours, backon] = blocking();
-    println!("\n| Blocking, succeeds at once | ns |\n|---|---|\n| `#[retry]` | {ours:.0} |\n| backon, which has no deadline | {backon:.0} |");
+    println!(
+        "\n| Blocking, succeeds at once | ns |\n|---|---|\n| `#[retry]` | {ours:.0} |\n| backon, which has no deadline | {backon:.0} |"
+    );
 
     println!("\n| Under load | ns for each call |\n|---|---|");
     for (label, failing) in [("healthy", 0), ("while 100 other calls keep failing", 100)] {

@@ -13,7 +13,8 @@ mod work;
 use anyhow::{Context, bail};
 use work::Work;
 
-const PARTS: [&str; 7] = ["overhead", "backoff", "features", "http", "reality", "functions", "dependencies"];
+const PARTS: [&str; 7] =
+    ["overhead", "backoff", "features", "http", "reality", "functions", "dependencies"];
 
 fn main() -> anyhow::Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();

@@ -36,9 +36,14 @@ async fn call(contender: usize, http: Client, url: String) -> Option<Duration> {
     let is_ok = match contender {
         0 => ours(&http, &url).await.is_ok(),
         1 => plain(&http, &url).await.is_ok(),
-        2 => (|| get(&http, &url)).retry(ExponentialBuilder::new().with_max_times(4).with_jitter()).await.is_ok(),
+        2 => (|| get(&http, &url))
+            .retry(ExponentialBuilder::new().with_max_times(4).with_jitter())
+            .await
+            .is_ok(),
         _ => {
-            let retries = RetryTransientMiddleware::new_with_policy(ExponentialBackoff::builder().build_with_max_retries(4));
+            let retries = RetryTransientMiddleware::new_with_policy(
+                ExponentialBackoff::builder().build_with_max_retries(4),
+            );
             let http = reqwest_middleware::ClientBuilder::new(http).with(retries).build();
             http.get(url).send().await.is_ok_and(|response| response.status().is_success())
         }
@@ -71,13 +76,18 @@ async fn outage(contender: usize) -> anyhow::Result<String> {
                     counter.fetch_add(is_down.into(), Relaxed);
                     sleep(if is_down { GAP } else { ANSWER }).await;
                     let status = if is_down { 503 } else { 200 };
-                    socket.write_all(format!("HTTP/1.1 {status} X\r\nContent-Length: 0\r\n\r\n").as_bytes()).await?;
+                    socket
+                        .write_all(
+                            format!("HTTP/1.1 {status} X\r\nContent-Length: 0\r\n\r\n").as_bytes(),
+                        )
+                        .await?;
                 }
                 std::io::Result::Ok(())
             });
         }
     });
-    let (http, mut measured, mut others) = (Client::builder().no_proxy().build()?, JoinSet::new(), JoinSet::new());
+    let (http, mut measured, mut others) =
+        (Client::builder().no_proxy().build()?, JoinSet::new(), JoinSet::new());
     for due in (0..1000).map(|index| started + GAP * index) {
         sleep_until(due).await;
         let calls = if down.contains(&due) { &mut measured } else { &mut others };
@@ -100,8 +110,11 @@ impl Drop for Nginx {
 
 async fn rate_limit(contender: usize) -> anyhow::Result<String> {
     const CALLS: usize = 800;
-    let (folder, address) = (tempfile::tempdir()?, TcpListener::bind("127.0.0.1:0").await?.local_addr()?);
-    let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path .;")).concat();
+    let (folder, address) =
+        (tempfile::tempdir()?, TcpListener::bind("127.0.0.1:0").await?.local_addr()?);
+    let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+        .map(|kind| format!("{kind}_temp_path .;"))
+        .concat();
     let settings = format!(
         "daemon off; master_process off; pid pid; events {{ worker_connections 1000; }}
          http {{ access_log requests; {temporary} limit_req_zone $server_port zone=all:1m rate=50r/s;
@@ -110,26 +123,36 @@ async fn rate_limit(contender: usize) -> anyhow::Result<String> {
     );
     std::fs::write(folder.path().join("nginx.conf"), settings)?;
     let mut nginx = Command::new("nginx");
-    let _nginx = Nginx(nginx.arg("-p").arg(folder.path()).args(["-c", "nginx.conf", "-e", "errors"]).spawn()?);
+    let _nginx = Nginx(
+        nginx.arg("-p").arg(folder.path()).args(["-c", "nginx.conf", "-e", "errors"]).spawn()?,
+    );
     let started = Instant::now();
     while TcpStream::connect(address).await.is_err() {
         ensure!(started.elapsed() < Duration::from_secs(5), "nginx did not start");
         sleep(Duration::from_millis(10)).await;
     }
     let (http, started) = (Client::builder().no_proxy().build()?, Instant::now());
-    let calls: JoinSet<_> = (0..CALLS).map(|_| call(contender, http.clone(), format!("http://{address}/"))).collect();
+    let calls: JoinSet<_> =
+        (0..CALLS).map(|_| call(contender, http.clone(), format!("http://{address}/"))).collect();
     let (percent, took) = (successes(calls.join_all().await).0, started.elapsed().as_secs_f64());
-    let load = std::fs::read_to_string(folder.path().join("requests"))?.lines().count() as f64 / CALLS as f64;
+    let load = std::fs::read_to_string(folder.path().join("requests"))?.lines().count() as f64
+        / CALLS as f64;
     Ok(format!("{load:.2}x, {percent:.1}%, done in {took:.1} s"))
 }
 
 pub fn run() -> anyhow::Result<()> {
     let runtime = tokio::runtime::Runtime::new()?;
     let has_nginx = Command::new("nginx").arg("-v").output().is_ok();
-    println!("| On real sockets | 100 calls/s, 200 ms answers, down for 5 s | 800 calls at once, nginx at 50/s |\n|---|---|---|");
+    println!(
+        "| On real sockets | 100 calls/s, 200 ms answers, down for 5 s | 800 calls at once, nginx at 50/s |\n|---|---|---|"
+    );
     for (contender, name) in CONTENDERS.iter().enumerate() {
         let outage = runtime.block_on(outage(contender))?;
-        let limited = if has_nginx { runtime.block_on(rate_limit(contender))? } else { "skipped: no `nginx` on PATH".to_owned() };
+        let limited = if has_nginx {
+            runtime.block_on(rate_limit(contender))?
+        } else {
+            "skipped: no `nginx` on PATH".to_owned()
+        };
         println!("| {name} | {outage} | {limited} |");
     }
     Ok(())

@@ -9,7 +9,6 @@ use storm_model::{AFTERMATH, Doom, Drill, Fault, RateLimit, Server, Strategy, Tr
 
 /// Shows what a retry policy does to a failing server, with the real retry code on virtual time.
 #[derive(Parser)]
-#[expect(clippy::struct_excessive_bools, reason = "flags")]
 #[command(name = "storm", allow_negative_numbers = true)]
 pub struct Flags {
     /// Run the standard scenarios instead, and fail if one misses its target

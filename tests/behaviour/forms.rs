@@ -1,6 +1,6 @@
 //! One table of behaviour, run through every form.
 
-use crate::support::{ms, reset, secs};
+use crate::support::{is_send, ms, reset, secs};
 use flaky::{Server, Step};
 use retry_runtime::testing::{self, blocking};
 use retry_runtime::{
@@ -223,9 +223,6 @@ async fn a_block_takes_every_usual_shape() {
         seen.push(numbers.clone().map(drop).count());
         if seen.len() == 1 { Err(reset().into()) } else { Ok(read(&path).await?) }
     });
-    fn is_send<T: Send>(future: T) -> T {
-        future
-    }
     assert_eq!((is_send(counted).await.unwrap(), seen), (3, vec![3, 3]));
     let owned = retrying!(idempotent, async move || -> io::Result<usize> { read(&path).await });
     assert_eq!(tokio::spawn(owned).await.unwrap().unwrap(), 3);

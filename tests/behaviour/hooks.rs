@@ -1,17 +1,13 @@
 //! What only async code has: hooks that wait, signals, and limits that cut or don't.
 
 use crate::support::Does::{Fail, FailAfter, Hang, SucceedAfter};
-use crate::support::{Script, ms, reset, secs};
+use crate::support::{Script, is_send, ms, reset, secs};
 use retry_runtime::{
     Breaker, Event, Interrupted, Limit, Stop, attempt, progress, report, retry, retrying,
 };
 use std::io;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use tokio::time::{Instant, sleep};
-
-fn is_send<T: Send>(future: T) -> T {
-    future
-}
 
 #[tokio::test(start_paused = true)]
 async fn a_hook_may_be_async_in_any_spelling() {
@@ -22,6 +18,7 @@ async fn a_hook_may_be_async_in_any_spelling() {
         CALLS.fetch_add(1, Relaxed);
         Ok(())
     }
+    #[expect(clippy::borrowed_box, reason = "that is the error's type")]
     fn plain(_: Option<&Box<dyn std::error::Error>>, _: &Event) {
         CALLS.fetch_add(1, Relaxed);
     }

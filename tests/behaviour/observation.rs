@@ -191,6 +191,7 @@ impl Pool {
 }
 
 #[tokio::test]
+#[allow(clippy::all, clippy::pedantic, reason = "the odd forms are the point")]
 async fn methods_of_the_same_names_work_as_before() {
     #[retry(idempotent)]
     async fn call(lent: &mut Batch) -> anyhow::Result<usize> {

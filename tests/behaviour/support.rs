@@ -19,6 +19,10 @@ pub const fn secs(seconds: u64) -> Duration {
     Duration::from_secs(seconds)
 }
 
+pub fn is_send<T: Send>(future: T) -> T {
+    future
+}
+
 pub fn reset() -> io::Error {
     io::ErrorKind::ConnectionReset.into()
 }

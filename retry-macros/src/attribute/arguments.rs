@@ -165,7 +165,7 @@ impl Planner<'_> {
             _ if mutability.is_some() && name != "self" => self.copy(&binding, mutability.take()),
             Kind::Copy | Kind::Lent => {}
             Kind::Borrowing | Kind::Owned | Kind::OptionalOwned => {
-                self.restore(&binding, mutability, kind)
+                self.restore(&binding, mutability, kind);
             }
         }
     }

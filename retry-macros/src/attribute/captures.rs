@@ -69,7 +69,7 @@ impl VisitMut for Uses {
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
         match expression {
             Expr::Reference(reference) if reference.mutability.is_some() => {
-                self.add(&reference.expr, true)
+                self.add(&reference.expr, true);
             }
             Expr::Call(call) => call.args.iter().for_each(|argument| self.add(argument, false)),
             Expr::MethodCall(call) => {
@@ -110,7 +110,7 @@ impl VisitMut for Uses {
             }
             // It may bind any name in it.
             _ if call.tokens.to_string().contains("let ") => {
-                self.bound.extend(words(call.tokens.clone()))
+                self.bound.extend(words(call.tokens.clone()));
             }
             _ => {}
         }

@@ -199,7 +199,7 @@ impl Emitter<'_> {
             };
             let hooked = #hooked;
             if let #private::Some(result) = call.after_hook(hooked) { break returned(result); }
-            call.keep(pause, &#store);
+            call.keep(pause, #store);
         }
     }
 

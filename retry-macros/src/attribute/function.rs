@@ -81,9 +81,10 @@ impl Function {
         let Self { head, signature, inner_attributes, .. } = self;
         if let Form::Block { moves } = self.form {
             let capture = moves.then(|| quote!(move));
-            return match signature.asyncness {
-                Some(_) => quote!(async #capture { #statements }),
-                None => quote!((#capture || { #statements })()),
+            return if signature.asyncness.is_some() {
+                quote!(async #capture { #statements })
+            } else {
+                quote!((#capture || { #statements })())
             };
         }
         // With any other span rustc takes the function for generated, and `dead_code` goes quiet.

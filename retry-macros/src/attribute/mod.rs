@@ -23,10 +23,10 @@ use quote::{ToTokens, quote};
 pub fn expand(options: TokenStream, item: &TokenStream) -> TokenStream {
     let mut errors = Errors::default();
     let config = Config::parse(options, quote!(::retry_runtime), &mut errors);
-    match errors.keep(Function::parse(item.clone(), "retry")) {
-        Some(function) => check_and_emit(&config, function, errors),
-        None => quote!(#errors #item),
-    }
+    let Some(function) = errors.keep(Function::parse(item.clone(), "retry")) else {
+        return quote!(#errors #item);
+    };
+    check_and_emit(&config, function, errors)
 }
 
 /// `retrying!(..)`, after the path of the runtime.
@@ -35,10 +35,10 @@ pub fn expand_block(input: TokenStream) -> TokenStream {
     let runtime = input.next().into_token_stream();
     let (options, closure) = block::split(input.collect());
     let config = Config::parse(options, runtime, &mut errors);
-    let expanded = match errors.keep(closure) {
-        Some(function) => check_and_emit(&config, function, errors),
-        None => quote!(#errors ::core::unreachable!()),
+    let Some(function) = errors.keep(closure) else {
+        return quote!({ #errors ::core::unreachable!() });
     };
+    let expanded = check_and_emit(&config, function, errors);
     quote!({ #expanded })
 }
 

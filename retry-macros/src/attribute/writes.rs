@@ -1,4 +1,4 @@
-//! Finds the POSTs and PATCHes that a body's tokens show. The runtime sees the rest.
+//! Finds each POST and PATCH that a body's tokens show. The runtime sees the rest.
 
 use crate::observe::receiver::Receiver;
 use crate::tokens::{ends_with_dot, group_of, is_call, is_punct, is_word, path_start};

@@ -206,22 +206,14 @@ impl Argument {
 
     fn of(arguments: &Group) -> Option<Self> {
         let tokens = Self::tokens(arguments);
-        // A closure needs the method's own signature to be typed by.
-        let has_closure = |token: &TokenTree| {
-            group_of(token, Delimiter::Parenthesis)
-                .is_some_and(|group| group.stream().into_iter().any(|token| is_punct(&token, '|')))
-        };
-        let is_other =
-            |token: &TokenTree| [',', '|', '&'].iter().any(|&sign| is_punct(token, sign));
+        let has = |tokens: &[TokenTree], sign| tokens.iter().any(|token| is_punct(token, sign));
+        // `Box::new(|x| ..)` needs the method's own signature to type its closure.
+        let wraps_closure = matches!(&tokens[..], [callee @ .., _, TokenTree::Group(last)]
+            if !ends_with_dot(callee) && has(&Self::tokens(last), '|'));
         match Receiver::of(&tokens) {
-            _ if tokens.iter().any(is_other) => None,
+            _ if wraps_closure || [',', '|', '&'].iter().any(|&sign| has(&tokens, sign)) => None,
             Receiver::Place(0) => Some(Self::Place(tokens.into_iter().collect())),
-            Receiver::Value
-                if !(tokens.last().is_some_and(has_closure)
-                    && !ends_with_dot(&tokens[..tokens.len().saturating_sub(2)])) =>
-            {
-                Some(Self::Value)
-            }
+            Receiver::Value => Some(Self::Value),
             _ => None,
         }
     }

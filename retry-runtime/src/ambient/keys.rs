@@ -112,10 +112,8 @@ pub(super) fn admit(frames: &mut [Frame], key: &[u8]) -> bool {
 /// The same for a keyed call. One that can't be refused later must not be repeated at all.
 pub(crate) fn admit_call(key: &IdempotencyKey, can_be_refused: bool) -> bool {
     stack::with_frames(|frames| {
-        if !can_be_refused {
-            frames
-                .iter_mut()
-                .for_each(|frame| frame.seen.forbid_repeat(Unrepeatable::UncheckedKey));
+        for frame in frames.iter_mut().filter(|_| !can_be_refused) {
+            frame.seen.forbid_repeat(Unrepeatable::UncheckedKey);
         }
         (!frames.is_empty()).then(|| admit(frames, key.as_str().as_bytes()))
     })

@@ -69,6 +69,7 @@ pub struct ResultStore<T, E, K> {
     pub(crate) restore: fn(K) -> Result<T, E>,
 }
 
+#[expect(clippy::mismatching_type_param_order, reason = "it keeps the error")]
 impl<T, E> ResultStore<T, E, E> {
     pub(crate) fn errors() -> Self {
         Self {
@@ -78,6 +79,14 @@ impl<T, E> ResultStore<T, E, E> {
         }
     }
 }
+
+impl<T, E, K> Clone for ResultStore<T, E, K> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, E, K> Copy for ResultStore<T, E, K> {}
 
 type Keep<T, E, K> = fn(Result<T, E>, Describe<E>) -> Option<Kept<K>>;
 

@@ -1,5 +1,7 @@
 //! The driver that is stepped by hand.
 
+#![expect(clippy::redundant_closure_for_method_calls, reason = "a `Call` of any lifetime")]
+
 use super::call::{Call, Phase, State};
 use super::site::{Options, Overrides, Site};
 use super::timer::Timer;

@@ -65,9 +65,8 @@ impl<'a, K> Retry<'a, K> {
         describe: Describe<E>,
         store: ResultStore<T, E, K>,
     ) -> Option<Result<T, E>> {
-        let decision =
-            self.decide(outcome, errors, values, interrupt, describe, ResultStore { ..store });
-        decision.map_err(|pause| self.keep(pause, &store)).ok()
+        let decision = self.decide(outcome, errors, values, interrupt, describe, store);
+        decision.map_err(|pause| self.keep(pause, store)).ok()
     }
 
     /// The first half of `finish`, for a call that has a hook to run before the second.
@@ -136,7 +135,7 @@ impl<'a, K> Retry<'a, K> {
     }
 
     /// The second half.
-    pub fn keep<T, E>(&mut self, pause: Pause<T, E>, store: &ResultStore<T, E, K>) {
+    pub fn keep<T, E>(&mut self, pause: Pause<T, E>, store: ResultStore<T, E, K>) {
         let result =
             pause.result.filter(|_| !pause.holds_connection || store.holds == Holds::Everything);
         self.kept = result.and_then(|result| (store.keep)(result, pause.describe));

@@ -38,7 +38,9 @@ impl Call<'_> {
         let State { started, is_alone, permit, .. } = self.state;
         if !is_alone {
             stack::with_frames(|frames| {
-                frames.iter_mut().for_each(|frame| frame.seen.may_have_written |= is_keyed);
+                for frame in frames.iter_mut() {
+                    frame.seen.may_have_written |= is_keyed;
+                }
                 let Some(enclosing) = frames.last_mut() else { return };
                 enclosing.seen.add_success();
                 // Under `join!`, a sibling's failure ends the attempt only once this call is over.

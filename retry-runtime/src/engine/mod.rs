@@ -54,6 +54,7 @@ pub(crate) struct Permit {
     pub ticket: Option<Ticket>,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) enum Admission {
     Go(Permit),
     /// Ask again at this time, or when woken.

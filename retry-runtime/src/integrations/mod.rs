@@ -35,7 +35,7 @@ pub(crate) mod watch;
 #[cfg(feature = "reqwest")]
 #[path = "."]
 pub(crate) mod reqwest_013 {
-    pub(crate) use reqwest;
+    pub(crate) use ::reqwest;
     #[allow(clippy::duplicate_mod, reason = "both versions share one source")]
     #[path = "reqwest/mod.rs"]
     pub(crate) mod support;

@@ -6,7 +6,7 @@ use crate::values::causes;
 use crate::values::failure::Failure;
 use sqlx::{Database, Error, Transaction};
 
-/// SQLSTATEs after which the work was undone, and may succeed: a serialization failure (in MySQL a
+/// SQLSTATEs after which the work was undone, and may succeed: a serialization failure (in `MySQL` a
 /// deadlock too), a deadlock, a lock that is taken, too many connections, and a server that is starting.
 const UNDONE: [&str; 5] = ["40001", "40P01", "55P03", "53300", "57P03"];
 /// Those that end a connection, whatever it was doing: its own class, a shutdown, a crash, an idle

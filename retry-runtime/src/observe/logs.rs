@@ -113,7 +113,7 @@ pub(super) fn write(event: &Event) {
         (Outcome::Success, _) if event.attempt == 1 => at!(DEBUG, Debug),
         (Outcome::Success, _) | (Outcome::NotReady, Next::Wait(_)) => at!(INFO, Info),
         (Outcome::Permanent, _) | (_, Next::Wait(_) | Next::Stop(Stop::Dropped | Stop::Signal)) => {
-            at!(WARN, Warn)
+            at!(WARN, Warn);
         }
         (_, Next::Stop(_)) => at!(ERROR, Error),
     }

@@ -205,6 +205,7 @@ impl<T, E> Anything<T, E> {
     }
 
     /// Reached only to fail with the message on `FromInterrupted`.
+    #[expect(clippy::unnecessary_wraps, reason = "the same form as for other types")]
     pub fn required_interrupts(&self) -> Interrupt<E>
     where
         E: FromInterrupted,

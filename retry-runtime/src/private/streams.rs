@@ -87,7 +87,6 @@ where
 }
 
 /// An `Option`'s content, as if it stood alone.
-#[expect(clippy::ref_option, reason = "generated code passes any argument by reference")]
 pub fn content<T>(_: &Option<T>) -> &T {
     unreachable!("only called under `if false`")
 }

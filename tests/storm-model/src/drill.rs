@@ -108,7 +108,7 @@ impl Drill {
             });
             match self.traffic {
                 Traffic::Service { rate, clients, ends } => {
-                    serve(&world, rate, clients, ends).await
+                    serve(&world, rate, clients, ends).await;
                 }
                 Traffic::Jobs { workers, jobs } => work(&world, workers, jobs).await,
             }

@@ -2,6 +2,7 @@
 
 #![expect(
     missing_docs,
+    clippy::large_types_passed_by_value,
     clippy::missing_panics_doc,
     clippy::must_use_candidate,
     reason = "test support"

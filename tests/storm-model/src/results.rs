@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// How long new calls keep coming after the fault. Not to recover within it is "never".
-pub const AFTERMATH: Duration = Duration::from_secs(120);
+pub const AFTERMATH: Duration = Duration::from_mins(2);
 /// A server is back once this percentage of new calls succeed at their first attempt.
 const RECOVERED: usize = 95;
 

@@ -225,7 +225,7 @@ impl Gate {
             Standing::Resting => {}
             Standing::InFlight(sent, arrival) => drop(self.in_flight.remove(&(sent, arrival))),
             Standing::Waiting(place) => {
-                self.called -= usize::from(self.line.remove(&place).is_none())
+                self.called -= usize::from(self.line.remove(&place).is_none());
             }
         }
     }

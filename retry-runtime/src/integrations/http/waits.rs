@@ -79,7 +79,7 @@ impl<'a> Headers<'a> {
         })
     }
 
-    /// A time, or a duration such as OpenAI's `1m30s`.
+    /// A time, or a duration such as `1m30s`.
     fn reset(self, text: &str) -> Option<Duration> {
         self.time(text).or_else(|| {
             // humantime panics if a sum overflows, and no real wait has so many digits.
