@@ -6,9 +6,9 @@ use crate::work::Work;
 use std::io;
 use std::time::Duration;
 
-const BASE: Duration = Duration::from_secs(40);
-const TIMEOUT: Duration = Duration::from_secs(10);
-const DEADLINE: Duration = Duration::from_secs(600);
+pub const BASE: Duration = Duration::from_secs(40);
+pub const TIMEOUT: Duration = Duration::from_secs(10);
+pub const DEADLINE: Duration = Duration::from_secs(600);
 
 pub const PEERS: [&str; 4] = ["backon", "tokio-retry", "tower", "seatbelt"];
 
@@ -43,6 +43,17 @@ macro_rules! contenders {
             )]
             async fn ours(kind: Work) -> io::Result<u64> {
                 $work(kind).await
+            }
+
+            fn block(kind: Work) -> impl Future<Output = io::Result<u64>> {
+                retry_runtime::retrying!(
+                    base = "40s",
+                    cap = "60s",
+                    timeout = "10s",
+                    deadline = "600s",
+                    idempotent,
+                    async move || $work(kind).await
+                )
             }
 
             async fn bare(kind: Work) -> io::Result<u64> {
@@ -88,6 +99,7 @@ macro_rules! contenders {
                 visitor.visit("bare", bare);
                 visitor.visit("floor", floor);
                 visitor.visit("#[retry]", ours);
+                visitor.visit("retrying!", block);
                 visitor.visit("backon", with_backon);
                 visitor.visit("tokio-retry", with_tokio_retry);
                 visitor.visit("tower", with_tower);
@@ -117,22 +129,24 @@ contenders!(small, crate::work::work);
 contenders!(large, crate::work::large_work);
 
 #[derive(Clone)]
-struct TowerPolicy(u32);
+pub struct TowerPolicy(pub u32);
 
-impl tower::retry::Policy<Work, u64, tower::BoxError> for TowerPolicy {
+impl<Request: Clone, Response> tower::retry::Policy<Request, Response, tower::BoxError>
+    for TowerPolicy
+{
     type Future = tokio::time::Sleep;
 
     fn retry(
         &mut self,
-        _: &mut Work,
-        result: &mut Result<u64, tower::BoxError>,
+        _: &mut Request,
+        result: &mut Result<Response, tower::BoxError>,
     ) -> Option<Self::Future> {
         let error = result.as_ref().err()?;
         self.0 = self.0.checked_sub(1)?;
         error.downcast_ref().is_none_or(is_transient).then(|| tokio::time::sleep(BASE))
     }
 
-    fn clone_request(&mut self, request: &Work) -> Option<Work> {
-        Some(*request)
+    fn clone_request(&mut self, request: &Request) -> Option<Request> {
+        Some(request.clone())
     }
 }

@@ -77,9 +77,6 @@ pub fn run() {
         "A `random` key",
         |kind| async move { keyed(kind, &IdempotencyKey::random()).await },
     );
-    loops.visit("A block", |kind| {
-        retry_runtime::retrying!(idempotent, async move || work(kind).await)
-    });
     loops.visit("Three nested layers", three_layers);
     loops
         .visit("Inside `report`", |kind| async move { retry_runtime::report(plain(kind)).await.0 });
@@ -90,11 +87,6 @@ pub fn run() {
     for (index, (name, _)) in loops.0.iter().enumerate() {
         println!("| {name} | {:.0} | {:.0} |", ready[index], pending[index]);
     }
-
-    let [ours, backon] = blocking();
-    println!(
-        "\n| Blocking, succeeds at once | ns |\n|---|---|\n| `#[retry]` | {ours:.0} |\n| backon, which has no deadline | {backon:.0} |"
-    );
 
     println!("\n| Under load | ns for each call |\n|---|---|");
     for (label, failing) in [("healthy", 0), ("while 100 other calls keep failing", 100)] {
@@ -114,26 +106,6 @@ pub fn run() {
     println!(
         "| Fails: without a subscriber, with `tracing_subscriber::fmt` | {quiet:.0}, {logged:.0} |"
     );
-}
-
-fn blocking() -> [f64; 2] {
-    use backon::BlockingRetryable;
-    const CALLS: u32 = 100_000;
-    #[retry(idempotent)]
-    fn ours() -> io::Result<u64> {
-        black_box(Ok(7))
-    }
-    fn backon() -> io::Result<u64> {
-        (|| black_box(Ok(7))).retry(backon::ExponentialBuilder::new()).call()
-    }
-    [ours, backon].map(|call| {
-        let sample = |_| {
-            let started = Instant::now();
-            (0..CALLS).for_each(|_| assert!(black_box(call()).is_ok()));
-            started.elapsed().as_secs_f64() * 1e9 / f64::from(CALLS)
-        };
-        median((0..41).map(sample).collect())
-    })
 }
 
 fn on_threads(threads: usize, failing: usize) -> f64 {

@@ -1,20 +1,33 @@
 //! `cargo run --release --manifest-path benches/Cargo.toml [PART ..]` prints Markdown tables.
 
 mod backoff;
+mod blocking;
 mod compile;
 mod contenders;
 mod features;
 mod http;
+mod layers;
 mod measure;
 mod overhead;
+mod peers;
 mod reality;
 mod work;
 
 use anyhow::{Context, bail};
 use work::Work;
 
-const PARTS: [&str; 7] =
-    ["overhead", "backoff", "features", "http", "reality", "functions", "dependencies"];
+const PARTS: [&str; 10] = [
+    "peers",
+    "overhead",
+    "blocking",
+    "layers",
+    "backoff",
+    "features",
+    "http",
+    "reality",
+    "functions",
+    "dependencies",
+];
 
 fn main() -> anyhow::Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -33,6 +46,9 @@ fn main() -> anyhow::Result<()> {
 fn run(part: &str) -> anyhow::Result<()> {
     match part {
         "overhead" => overhead::run()?,
+        "peers" => peers::run()?,
+        "blocking" => blocking::run(),
+        "layers" => layers::run()?,
         "backoff" => backoff::run()?,
         "features" => features::run(),
         "http" => http::run()?,

@@ -56,6 +56,18 @@ impl Loops {
         }
         samples.into_iter().map(median).collect()
     }
+
+    /// Heap allocations for a call of each loop, once it is warm.
+    pub fn allocations(&self, runtime: &Runtime) -> Vec<f64> {
+        let of = |(_, run): &(_, Loop)| {
+            let count = |calls| {
+                allocation_counter::measure(|| run(runtime, Work::PendingOnce, calls)).count_total
+            };
+            count(1);
+            (count(2000) as f64 - count(1000) as f64) / 1000.0
+        };
+        self.0.iter().map(of).collect()
+    }
 }
 
 pub fn median(mut samples: Vec<f64>) -> f64 {

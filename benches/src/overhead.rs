@@ -26,21 +26,13 @@ pub fn run() -> anyhow::Result<()> {
 
     let count =
         |kind| names.iter().map(|name| instructions(name, kind)).collect::<Result<Vec<_>, _>>();
-    let allocations = small.0.iter().map(|(_, run)| {
-        let count = |calls| {
-            allocation_counter::measure(|| run(&runtime, Work::PendingOnce, calls)).count_total
-                as f64
-        };
-        count(1);
-        (count(2000) - count(1000)) / 1000.0
-    });
     let rows = [
         ("Succeeds at once, ns", small.time(&runtime, Work::Ready, 50_000)),
         ("Succeeds at once, instructions", count("ready")?),
         ("Pending once, ns", small.time(&runtime, Work::PendingOnce, 50_000)),
         ("Pending once, instructions", count("pending")?),
         ("Pending once with a 4 KiB body, ns", large.time(&runtime, Work::PendingOnce, 20_000)),
-        ("Heap allocations", allocations.collect()),
+        ("Heap allocations", small.allocations(&runtime)),
         ("Bytes in the future", small_sizes.0),
         ("Bytes in the future with a 4 KiB body", large_sizes.0),
     ];

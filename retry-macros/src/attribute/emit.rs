@@ -161,26 +161,34 @@ impl Emitter<'_> {
         let Self { config, function, private, .. } = self;
         let span = Span::mixed_site();
         let interrupts = match &config.on_interrupt {
-            OnInterrupt::IfPossible => self.by_type("interrupts", None),
-            OnInterrupt::Required => self.by_type("required_interrupts", None),
-            OnInterrupt::None => self.by_type("no_interrupts", None),
-            OnInterrupt::Given(given) => self.by_type("interrupts", Some(given)),
+            OnInterrupt::IfPossible => self.by_type("interrupts"),
+            OnInterrupt::Required => self.by_type("required_interrupts"),
+            OnInterrupt::None => self.by_type("no_interrupts"),
+            OnInterrupt::Given(given) => {
+                let (at, given) = self.function_option(given);
+                quote_spanned!(at=> types.interrupts_with(&#given))
+            }
         };
         let all = if config.stop_on.is_some() { "_all" } else { "" };
-        let store = self.by_type(
-            &format!("store{all}{}", if function.is_async() { "" } else { "_blocking" }),
-            None,
+        let blocking = if function.is_async() { "" } else { "_blocking" };
+        let store = self.by_type(&format!("store{all}{blocking}"));
+        let errors = config.when.as_ref().map_or_else(
+            || self.by_type("errors"),
+            |when| {
+                let (at, when) = self.function_option(when);
+                quote_spanned!(at=> types.errors_with(&types.when(#when)))
+            },
         );
-        let (errors, values) = (
-            self.by_type("errors", config.when.as_ref()),
-            self.by_type("values", config.until.as_ref()),
-        );
+        let mut values = self.by_type("values");
+        if let Some((at, until)) = config.until.as_ref().map(|until| self.function_option(until)) {
+            values = quote_spanned!(at=> #values.with(&types.until(#until)));
+        }
         let judged =
             quote_spanned!(span=> outcome, #errors, #values, #interrupts, types.text(), #store);
         let Some(hook) = &config.on_retry else {
             return quote_spanned!(span=> if let #private::Some(result) = call.finish(#judged) { break returned(result); });
         };
-        let (at_hook, closure) = (span.located_at(first_span(hook)), self.expression(hook));
+        let (at_hook, closure) = self.function_option(hook);
         let mut hooked = quote_spanned!(at_hook=> call.call_hook(&pause, #closure));
         if function.is_async() && !ends_in_statement(hook) {
             hooked = quote_spanned! {at_hook=> {
@@ -203,16 +211,15 @@ impl Emitter<'_> {
         }
     }
 
-    /// Asks `types` for what the result's types give, or for what `option` makes of it.
-    fn by_type(&self, name: &str, option: Option<&TokenStream>) -> TokenStream {
-        let Some(option) = option else {
-            let name = Ident::new(name, self.at_output());
-            return quote_spanned!(name.span()=> types.#name());
-        };
-        let name =
-            Ident::new(&format!("{name}_with"), Span::mixed_site().located_at(first_span(option)));
-        let option = self.expression(option);
-        quote_spanned!(name.span()=> types.#name(#option))
+    /// Asks `types` for what the result's types give.
+    fn by_type(&self, name: &str) -> TokenStream {
+        let name = Ident::new(name, self.at_output());
+        quote_spanned!(name.span()=> types.#name())
+    }
+
+    /// A function that an option gives, and a hygienic span there for its type errors.
+    fn function_option(&self, option: &TokenStream) -> (Span, TokenStream) {
+        (Span::mixed_site().located_at(first_span(option)), self.expression(option))
     }
 
     fn at_output(&self) -> Span {

@@ -4,7 +4,7 @@ use crate::engine::Spent;
 use crate::values::event::Unrepeatable;
 use crate::values::failure::{Failure, Origin};
 use crate::values::rare::Rare;
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 /// Keeps the memory of a body that loops bounded.

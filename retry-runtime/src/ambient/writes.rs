@@ -53,8 +53,10 @@ impl Write<'_> {
         {
             return Err(ChangedKey);
         }
-        let (id, sent) =
-            (IDS.fetch_add(1, Relaxed), stated.map(|key| (fingerprint(key), (self.content)())));
+        // Only a body sends several requests in one attempt.
+        let is_in_body = frames.iter().any(|frame| frame.claim != Claim::None);
+        let sent = stated.filter(|_| is_in_body).map(|key| (fingerprint(key), (self.content)()));
+        let id = IDS.fetch_add(1, Relaxed);
         let mut reuses_key = false;
         for frame in frames.iter_mut() {
             let lacks_key = if frame.claim == Claim::None {

@@ -229,7 +229,7 @@ impl Call<'_> {
     #[cold]
     pub fn log_breaker(&self, state: BreakerState) {
         if let Some(breaker) = self.options.terms().breaker {
-            logs::breaker(self.options.name(), state, breaker.open_for);
+            logs::breaker(self.options.name().text, state, breaker.open_for);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use crate::observe::redact::Text;
 use crate::values::failure::{Failure, Verdict};
+use crate::values::interrupted::Interrupted;
 use std::marker::PhantomData;
 
 /// Stands for the two types of a `Result`. Generated code asks it for the rest of this module.
@@ -41,25 +42,23 @@ pub type Attempted<T, E, R> = (Option<Result<T, E>>, ResultTypes<T, E>, fn(Resul
 
 pub type Describe<E> = fn(&E, &mut Text);
 
-/// How to judge an error. `built_in` runs beside `when` too, for the status and its Retry-After.
-pub struct ErrorJudge<E, W, V> {
-    pub(crate) built_in: fn(&E) -> Failure,
-    pub(super) when: Option<W>,
-    /// Not a bound on `finish`, where it would report a wrong `when` a second time.
-    pub(super) into_verdict: fn(V) -> Verdict,
-}
+/// Makes the error of a call that is cut, if it can be.
+pub type Interrupt<'a, E> = Option<&'a dyn Fn(Interrupted) -> E>;
 
-impl<E, W, V: Into<Verdict>> ErrorJudge<E, W, V> {
-    pub(crate) fn new(built_in: fn(&E) -> Failure, when: Option<W>) -> Self {
-        Self { built_in, when, into_verdict: V::into }
-    }
+/// How to judge an error. `built_in` runs beside `when` too, for the status and its Retry-After.
+///
+/// Here and below the user's functions are erased, which spares each function a copy of the slow
+/// path, and the compiler some work.
+pub struct ErrorJudge<'a, E> {
+    pub(crate) built_in: fn(&E) -> Failure,
+    pub(crate) when: Option<&'a dyn Fn(&E) -> Verdict>,
 }
 
 /// How to judge an `Ok` value, which may be a response with an error status.
-pub struct ValueJudge<T, U> {
+pub struct ValueJudge<'a, T> {
     pub(crate) is_error: fn(&T) -> bool,
     pub(crate) judge: fn(&T) -> Failure,
-    pub(crate) until: Option<U>,
+    pub(crate) until: Option<&'a dyn Fn(&T) -> bool>,
 }
 
 /// How to keep a result during a wait as a `K`, in case no attempt follows.

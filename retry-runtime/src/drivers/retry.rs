@@ -1,12 +1,11 @@
 //! The part of a call that knows its result's types, for the async and the blocking driver alike.
 
 use super::call::{Call, Phase, State};
-use super::results::{Describe, ErrorJudge, Holds, Kept, ResultStore, ValueJudge};
+use super::results::{Describe, ErrorJudge, Holds, Interrupt, Kept, ResultStore, ValueJudge};
 use super::site::{Options, Overrides, Site};
 use crate::observe::redact::Text;
 use crate::values::event::{Event, Next, Stop};
 use crate::values::failure::Failure;
-use crate::values::interrupted::Interrupted;
 
 /// One call, with the result that it returns if the next attempt is refused.
 pub struct Retry<'a, K> {
@@ -37,12 +36,12 @@ impl<'a, K> Retry<'a, K> {
     /// Gives the call's result, or `None` to go round again.
     #[inline(always)]
     #[expect(clippy::inline_always, reason = "it folds to one test, and the rest is shared")]
-    pub fn finish<T, E, V>(
+    pub fn finish<T, E>(
         &mut self,
         outcome: Option<Result<T, E>>,
-        errors: ErrorJudge<E, impl Fn(&E) -> V, V>,
-        values: ValueJudge<T, impl Fn(&T) -> bool>,
-        interrupt: Option<impl Fn(Interrupted) -> E>,
+        errors: ErrorJudge<'_, E>,
+        values: ValueJudge<'_, T>,
+        interrupt: Interrupt<'_, E>,
         describe: Describe<E>,
         store: ResultStore<T, E, K>,
     ) -> Option<Result<T, E>> {
@@ -56,12 +55,12 @@ impl<'a, K> Retry<'a, K> {
     }
 
     #[inline(never)]
-    fn finish_slowly<T, E, V>(
+    fn finish_slowly<T, E>(
         &mut self,
         outcome: Option<Result<T, E>>,
-        errors: ErrorJudge<E, impl Fn(&E) -> V, V>,
-        values: ValueJudge<T, impl Fn(&T) -> bool>,
-        interrupt: Option<impl Fn(Interrupted) -> E>,
+        errors: ErrorJudge<'_, E>,
+        values: ValueJudge<'_, T>,
+        interrupt: Interrupt<'_, E>,
         describe: Describe<E>,
         store: ResultStore<T, E, K>,
     ) -> Option<Result<T, E>> {
@@ -75,20 +74,19 @@ impl<'a, K> Retry<'a, K> {
         clippy::result_large_err,
         reason = "made for each call"
     )]
-    pub fn decide<T, E, V>(
+    pub fn decide<T, E>(
         &mut self,
         outcome: Option<Result<T, E>>,
-        ErrorJudge { built_in, when, into_verdict }: ErrorJudge<E, impl Fn(&E) -> V, V>,
-        ValueJudge { is_error, judge, until }: ValueJudge<T, impl Fn(&T) -> bool>,
-        interrupt: Option<impl Fn(Interrupted) -> E>,
+        ErrorJudge { built_in, when }: ErrorJudge<'_, E>,
+        ValueJudge { is_error, judge, until }: ValueJudge<'_, T>,
+        interrupt: Interrupt<'_, E>,
         describe: Describe<E>,
         store: ResultStore<T, E, K>,
     ) -> Decision<T, E> {
         let call = &mut self.call;
-        let overrule = |error: &E| when.as_ref().map(|when| into_verdict(when(error)));
-        let interrupt = |why| {
-            interrupt.as_ref().expect("only a call that can make an error is interrupted")(why)
-        };
+        let overrule = |error: &E| when.map(|when| when(error));
+        let interrupt =
+            |why| interrupt.expect("only a call that can make an error is interrupted")(why);
         let (result, failure, event) = match (outcome, call.state.phase) {
             (Some(Ok(value)), _) => {
                 let is_ready = until.is_none_or(|until| call.run_again(|| until(&value)));
@@ -116,7 +114,7 @@ impl<'a, K> Retry<'a, K> {
             }
             (None, _) => {
                 let why = call.cut();
-                let asked_about = when.as_ref().map(|_| interrupt(why.clone()));
+                let asked_about = when.map(|_| interrupt(why.clone()));
                 let failure = call.judge(&|| {
                     (Failure::caused(true, true), asked_about.as_ref().and_then(overrule))
                 });

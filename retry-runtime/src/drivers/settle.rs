@@ -63,7 +63,7 @@ impl Call<'_> {
         if let Some(now) = now.filter(|_| has_event) {
             self.state.seen.close_writes();
             self.state.seen.may_have_written |= is_keyed;
-            observe::publish(&self.event(now, Outcome::Success, Next::Stop(Stop::Succeeded)));
+            self.publish(&self.event(now, Outcome::Success, Next::Stop(Stop::Succeeded)));
         }
     }
 
@@ -113,7 +113,7 @@ impl Call<'_> {
             retry_after: failure.retry_after,
             ..self.event(now, outcome, next)
         };
-        observe::publish(&event);
+        self.publish(&event);
         if must_remember && event.error.is_some() {
             self.state.seen.notes().last_failure.clone_from(&event.error);
         }
@@ -196,7 +196,7 @@ impl Call<'_> {
             self.state.seen.forbid_repeat(Unrepeatable::ChangedKey);
         }
         let error = interrupted.last_failure.clone();
-        observe::publish(&Event {
+        self.publish(&Event {
             error,
             ..self.event(self.now(), Outcome::NotMade, Next::Stop(stop))
         });
@@ -215,7 +215,7 @@ impl Call<'_> {
             _ => None,
         };
         Interrupted {
-            function: Some(self.options.name()),
+            function: Some(self.options.name().text),
             length: length.map(Duration::from_nanos),
             last_failure: self
                 .state
@@ -269,12 +269,16 @@ impl Call<'_> {
             .chain(others.map(String::as_str))
     }
 
+    fn publish(&self, event: &Event) {
+        observe::publish(event, || self.options.name());
+    }
+
     fn event(&self, now: Now, outcome: Outcome, next: Next) -> Event {
         let (terms, State { seen, permit, .. }) = (self.options.terms(), &self.state);
         let writes = self.options.key().is_some() || seen.saw_write || seen.may_have_written;
         let began = if outcome == Outcome::NotMade { now.elapsed } else { permit.began };
         Event {
-            function: self.options.name(),
+            function: self.options.name().text,
             attempt: permit.number,
             max_attempts: terms.settings.max.saturating_add(1),
             elapsed: Duration::from_nanos(now.elapsed.saturating_sub(began)),
@@ -306,7 +310,7 @@ impl Call<'_> {
                 || (self.state.seen.saw_write && self.state.seen.may_have_written))
         {
             let outcome = if was_running { Outcome::Transient } else { Outcome::NotMade };
-            observe::publish(&self.event(self.now(), outcome, Next::Stop(Stop::Dropped)));
+            self.publish(&self.event(self.now(), outcome, Next::Stop(Stop::Dropped)));
         }
     }
 }

@@ -4,7 +4,7 @@ use crate::ambient::clock::Clock;
 use crate::ambient::stack::Claim;
 use crate::engine::Terms;
 use crate::guards::{Breaker, Budget};
-use crate::observe::names;
+use crate::observe::names::{self, Name};
 use crate::values::key::IdempotencyKey;
 use crate::values::policy::{Nanos, Policy, Settings};
 use std::sync::OnceLock;
@@ -13,7 +13,7 @@ use std::sync::OnceLock;
 pub struct Site {
     given_name: &'static str,
     /// The first body's type, and the name made from it.
-    path: OnceLock<(&'static str, String)>,
+    name: OnceLock<(&'static str, &'static Name)>,
     settings: Settings,
     /// Worked out ahead, since every poll needs it.
     pub(super) first_limit: Nanos,
@@ -51,7 +51,7 @@ impl Site {
         Self {
             claim,
             given_name: name,
-            path: OnceLock::new(),
+            name: OnceLock::new(),
             settings,
             first_limit: settings.first_limit(),
             traits,
@@ -96,18 +96,16 @@ impl Options<'_> {
         self.overrides?.key
     }
 
-    pub fn name(&self) -> &'static str {
+    pub fn name(&self) -> &'static Name {
         if let Some(name) = self.overrides.and_then(|given| given.name) {
             return names::intern(name);
         }
-        if !self.site.given_name.is_empty() {
-            return self.site.given_name;
-        }
-        // A generic function, or a trait's default method, has one site for all its types.
-        let body_type = (self.body_type)();
-        match self.site.path.get_or_init(|| (body_type, names::function_path(body_type))) {
-            (first, path) if *first == body_type => path,
-            _ => names::intern(&names::function_path(body_type)),
+        let (given, body_type) = (self.site.given_name, (self.body_type)());
+        let text = || if given.is_empty() { names::function_path(body_type) } else { given.into() };
+        match *self.site.name.get_or_init(|| (body_type, Name::leak(text()))) {
+            (first, name) if !given.is_empty() || first == body_type => name,
+            // A generic function, or a trait's default method, has one site for all its types.
+            _ => names::intern(&text()),
         }
     }
 }

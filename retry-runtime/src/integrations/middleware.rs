@@ -93,7 +93,7 @@ impl Middleware for RetryMiddleware {
         next: Next<'_>,
     ) -> Result<Response> {
         static SITE: Site = Site::new("RetryMiddleware", Settings::DEFAULT, Site::LAYER);
-        self.0.run(&SITE, Handled { request: Some(request), extensions, next }).await
+        self.0.run(&SITE, &mut Handled { request: Some(request), extensions, next }).await
     }
 }
 

@@ -9,6 +9,7 @@ use crate::values::causes::failure_of;
 use crate::values::failure::Failure;
 use crate::values::interrupted::Interrupted;
 use crate::values::policy::{Policy, Settings};
+use http::uri::PathAndQuery;
 use http::{Request, Response};
 use std::future::poll_fn;
 use std::pin::Pin;
@@ -85,9 +86,9 @@ where
         // Only the service that was polled is ready, and not its clone.
         let clone = self.inner.clone();
         let ready = std::mem::replace(&mut self.inner, clone);
-        let (resender, url) = (Arc::clone(&self.resender), request.uri().to_string());
-        let called = Called { spare: ready.clone(), ready: Some(ready), request, url };
-        Box::pin(async move { resender.run(&SITE, called).await })
+        let resender = Arc::clone(&self.resender);
+        let mut called = Called { spare: ready.clone(), ready: Some(ready), request };
+        Box::pin(async move { resender.run(&SITE, &mut called).await })
     }
 }
 
@@ -96,7 +97,6 @@ struct Called<S, B> {
     /// Each retry uses a clone, since a service whose `poll_ready` has failed must be discarded.
     spare: S,
     request: Request<B>,
-    url: String,
 }
 
 impl<S, B, R> Resend for Called<S, B>
@@ -117,16 +117,20 @@ where
             poll_fn(|cx| service.poll_ready(cx).map_err(Into::into)).await?;
             service
         };
+        let uri = self.request.uri();
         let exchange = Outgoing {
             method: self.request.method(),
-            url: &self.url,
+            url: uri.path_and_query().map_or("", PathAndQuery::as_str),
+            server: uri.authority().and_then(|all| all.as_str().rsplit('@').next()).unwrap_or(""),
             headers: self.request.headers(),
             body: None,
         }
         .begin()?;
         match service.call(self.request.clone()).await.map_err(Into::into) {
             Ok(mut response) => {
-                response.extensions_mut().insert(Accounted);
+                if exchange.is_in_body {
+                    response.extensions_mut().insert(Accounted);
+                }
                 exchange.answered(Head::of(&response));
                 Ok(response)
             }

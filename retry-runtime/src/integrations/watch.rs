@@ -1,5 +1,8 @@
 //! The types whose requests and responses a body shows to its attempt. `__private::pass` finds them.
 
+use crate::drivers::results::ValueJudge;
+use crate::values::classify::Classify;
+
 /// Stands in for a request or a client, with the method that the body is about to call on it.
 pub struct Watched<T>(pub(crate) T);
 
@@ -42,3 +45,9 @@ macro_rules! through {
     )*};
 }
 through!(&T, &mut T, Box<T>, std::rc::Rc<T>, std::sync::Arc<T>, std::sync::LazyLock<T>);
+
+impl<T: Reply + Classify> ValueJudge<'_, T> {
+    pub(crate) fn responses() -> Self {
+        Self { is_error: T::is_error, judge: T::failure, until: None }
+    }
+}

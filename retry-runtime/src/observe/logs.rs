@@ -21,9 +21,9 @@ macro_rules! emit {
     ($tracing:ident, $log:ident, $message:expr $(, $field:ident = $value:expr)* $(,)?) => {{
         #[cfg(feature = "log")]
         if tracing::dispatcher::get_default(tracing::Dispatch::is::<tracing::subscriber::NoSubscriber>) {
-            let fields = [$($value.map(|value| format!(" {}={value:?}", stringify!($field)))),*];
-            let fields: String = fields.into_iter().flatten().collect();
-            return log::log!(target: "retry", log::Level::$log, "{}{fields}", $message);
+            let fields = || [$($value.map(|value| format!(" {}={value:?}", stringify!($field)))),*];
+            let fields = || fields().into_iter().flatten().collect::<String>();
+            return log::log!(target: "retry", log::Level::$log, "{}{}", $message, fields());
         }
         tracing::event!(target: "retry", Level::$tracing, $($field = $value,)* "{}", $message);
     }};

@@ -27,9 +27,10 @@ pub(crate) fn wants_text() -> bool {
     logs::shows_failures() || is_reporting()
 }
 
-pub(crate) fn publish(event: &Event) {
+#[cfg_attr(not(feature = "metrics"), expect(unused_variables, reason = "it holds the series"))]
+pub(crate) fn publish(event: &Event, name: impl FnOnce() -> &'static names::Name) {
     logs::write(event);
     #[cfg(feature = "metrics")]
-    metrics::record(event);
+    metrics::record(event, &name().series);
     scope::read(|scope| scope.reports.iter().for_each(|events| lock(events).push(event.clone())));
 }

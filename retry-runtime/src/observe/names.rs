@@ -1,28 +1,48 @@
 //! The names of calls, as events hold them.
 
 use crate::values::lock;
-use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, Mutex};
 
 /// Names live for ever, and each is a series in the metrics, so those made at run time are limited.
 const MOST_NAMES: usize = 1024;
 const LONGEST_NAME: usize = 200;
-const OVER_THE_LIMIT: &str = "(too many names)";
+static OVER_THE_LIMIT: LazyLock<Name> = LazyLock::new(|| Name::new("(too many names)"));
+
+pub(crate) struct Name {
+    pub text: &'static str,
+    #[cfg(feature = "metrics")]
+    pub(super) series: super::metrics::Series,
+}
+
+impl Name {
+    fn new(text: &'static str) -> Self {
+        Self {
+            text,
+            #[cfg(feature = "metrics")]
+            series: super::metrics::Series::new(text),
+        }
+    }
+
+    pub fn leak(text: String) -> &'static Self {
+        Box::leak(Box::new(Self::new(text.leak())))
+    }
+}
 
 /// A name that was made at run time, as one bounded line.
-pub(crate) fn intern(name: &str) -> &'static str {
-    static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+pub(crate) fn intern(text: &str) -> &'static Name {
+    static NAMES: Mutex<BTreeMap<&str, &Name>> = Mutex::new(BTreeMap::new());
     let mut line = String::new();
-    super::redact::push_escaped(&mut line, super::redact::prefix(name, LONGEST_NAME));
+    super::redact::push_escaped(&mut line, super::redact::prefix(text, LONGEST_NAME));
     let mut names = lock(&NAMES);
     if let Some(known) = names.get(line.as_str()) {
         return known;
     }
     if names.len() == MOST_NAMES {
-        return OVER_THE_LIMIT;
+        return &OVER_THE_LIMIT;
     }
-    let name = line.leak();
-    names.insert(name);
+    let name = Name::leak(line);
+    names.insert(name.text, name);
     name
 }
 

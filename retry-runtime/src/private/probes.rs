@@ -5,7 +5,7 @@
 //! weaker bounds than the one before, and generated code gets the first that fits.
 
 use crate::drivers::results::{
-    Describe, ErrorJudge, Holds, Kept, ResultStore, ResultTypes, ValueJudge,
+    Describe, ErrorJudge, Holds, Interrupt, Kept, ResultStore, ResultTypes, ValueJudge,
 };
 use crate::integrations::watch::Reply;
 use crate::values::causes::{AnyError, failure_below, failure_of};
@@ -53,7 +53,7 @@ impl<T, E> Deref for ResultTypes<T, E> {
     }
 }
 
-type BuiltIn<E> = ErrorJudge<E, fn(&E) -> Verdict, Verdict>;
+type When<'a, E> = &'a dyn Fn(&E) -> Verdict;
 
 #[diagnostic::on_unimplemented(
     message = "`when` must give a `bool` or a `Verdict`, not `{Self}`",
@@ -77,25 +77,31 @@ impl Judgement for Verdict {}
 )]
 pub trait FromInterrupted: From<Interrupted> {}
 
-// Errors: `Classify`, or the first known cause.
+// Errors: `Classify`, or the first known cause. With `when`, any type will do.
+
+impl<T, E> ResultTypes<T, E> {
+    pub fn when<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> impl Fn(&E) -> Verdict {
+        move |error| when(error).into()
+    }
+}
 
 impl<T, E: Classify> ResultTypes<T, E> {
-    pub fn errors(&self) -> BuiltIn<E> {
-        ErrorJudge::new(E::failure, None)
+    pub fn errors(&self) -> ErrorJudge<'_, E> {
+        ErrorJudge { built_in: E::failure, when: None }
     }
 
-    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> ErrorJudge<E, W, V> {
-        ErrorJudge::new(E::failure, Some(when))
+    pub fn errors_with<'a>(&self, when: When<'a, E>) -> ErrorJudge<'a, E> {
+        ErrorJudge { when: Some(when), ..self.errors() }
     }
 }
 
 impl<T, E: Deref<Target: AnyError>> Erased<T, E> {
-    pub fn errors(&self) -> BuiltIn<E> {
-        ErrorJudge::new(|error| failure_of(error.erased()), None)
+    pub fn errors(&self) -> ErrorJudge<'_, E> {
+        ErrorJudge { built_in: |error| failure_of(error.erased()), when: None }
     }
 
-    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> ErrorJudge<E, W, V> {
-        ErrorJudge::new(self.errors().built_in, Some(when))
+    pub fn errors_with<'a>(&self, when: When<'a, E>) -> ErrorJudge<'a, E> {
+        ErrorJudge { when: Some(when), ..self.errors() }
     }
 
     pub fn text(&self) -> Describe<E> {
@@ -104,37 +110,44 @@ impl<T, E: Deref<Target: AnyError>> Erased<T, E> {
 }
 
 impl<T, E: Error> Foreign<T, E> {
-    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> ErrorJudge<E, W, V> {
-        ErrorJudge::new(|error| failure_below(error), Some(when))
+    pub fn errors_with<'a>(&self, when: When<'a, E>) -> ErrorJudge<'a, E> {
+        ErrorJudge { built_in: |error| failure_below(error), when: Some(when) }
     }
 }
 
 impl<T, E> Opaque<T, E> {
     /// Reached only to fail with the message on `Classify`.
-    pub fn errors(&self) -> BuiltIn<E>
+    pub fn errors(&self) -> ErrorJudge<'_, E>
     where
         E: Classify,
     {
-        ErrorJudge::new(E::failure, None)
+        ErrorJudge { built_in: E::failure, when: None }
     }
 
-    pub fn errors_with<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> ErrorJudge<E, W, V> {
-        ErrorJudge::new(|_| Failure::unknown(), Some(when))
+    pub fn errors_with<'a>(&self, when: When<'a, E>) -> ErrorJudge<'a, E> {
+        ErrorJudge { built_in: |_| Failure::unknown(), when: Some(when) }
     }
 }
 
 // Values: a response is judged by its status.
 
-type Until<T> = fn(&T) -> bool;
+impl<T, E> ResultTypes<T, E> {
+    /// Gives a closure its signature.
+    pub fn until<U: Fn(&T) -> bool>(&self, until: U) -> U {
+        until
+    }
+}
+
+impl<'a, T> ValueJudge<'a, T> {
+    #[must_use]
+    pub fn with(self, until: &'a dyn Fn(&T) -> bool) -> Self {
+        Self { until: Some(until), ..self }
+    }
+}
 
 impl<T: Reply + Classify, E> ResultTypes<T, E> {
-    pub fn values(&self) -> ValueJudge<T, Until<T>> {
-        ValueJudge { is_error: T::is_error, judge: T::failure, until: None }
-    }
-
-    pub fn values_with<U: Fn(&T) -> bool>(&self, until: U) -> ValueJudge<T, U> {
-        let ValueJudge { is_error, judge, .. } = self.values();
-        ValueJudge { is_error, judge, until: Some(until) }
+    pub fn values(&self) -> ValueJudge<'_, T> {
+        ValueJudge::responses()
     }
 }
 
@@ -149,44 +162,30 @@ pub trait KnownResponse {}
 /// Only a response of reqwest can be made from both. Reached only to fail.
 #[cfg(feature = "http")]
 impl<T: From<http::Response<String>> + From<http::Response<Vec<u8>>>, E> Erased<T, E> {
-    pub fn values(&self) -> ValueJudge<T, Until<T>>
+    pub fn values(&self) -> ValueJudge<'_, T>
     where
         T: KnownResponse,
     {
-        Foreign::<T, E>::NEW.values()
-    }
-
-    pub fn values_with<U: Fn(&T) -> bool>(&self, until: U) -> ValueJudge<T, U>
-    where
-        T: KnownResponse,
-    {
-        Foreign::<T, E>::NEW.values_with(until)
+        (**self).values()
     }
 }
 
 impl<T, E> Foreign<T, E> {
-    pub fn values(&self) -> ValueJudge<T, Until<T>> {
+    pub fn values(&self) -> ValueJudge<'_, T> {
         ValueJudge { is_error: |_| false, judge: |_| Verdict::Permanent.into(), until: None }
-    }
-
-    pub fn values_with<U: Fn(&T) -> bool>(&self, until: U) -> ValueJudge<T, U> {
-        let ValueJudge { is_error, judge, .. } = self.values();
-        ValueJudge { is_error, judge, until: Some(until) }
     }
 }
 
-// Interruptions: the first conversion that exists. `required_interrupts` takes no for no answer.
-
-type Interrupt<E> = Option<fn(Interrupted) -> E>;
+// Interruptions: the first conversion that exists. `required_interrupts` fails if there is none.
 
 macro_rules! interrupts {
     ($level:ident, $through:ty) => {
         impl<T, E: From<$through>> $level<T, E> {
-            pub fn interrupts(&self) -> Interrupt<E> {
-                Some(|interrupted| <$through>::from(interrupted).into())
+            pub fn interrupts(&self) -> Interrupt<'_, E> {
+                Some(&|interrupted| <$through>::from(interrupted).into())
             }
 
-            pub fn required_interrupts(&self) -> Interrupt<E> {
+            pub fn required_interrupts(&self) -> Interrupt<'_, E> {
                 self.interrupts()
             }
         }
@@ -200,27 +199,30 @@ interrupts!(Foreign, reqwest012::Error);
 interrupts!(Opaque, io::Error);
 
 impl<T, E> Anything<T, E> {
-    pub fn interrupts(&self) -> Interrupt<E> {
+    pub fn interrupts(&self) -> Interrupt<'_, E> {
         None
     }
 
     /// Reached only to fail with the message on `FromInterrupted`.
     #[expect(clippy::unnecessary_wraps, reason = "the same form as for other types")]
-    pub fn required_interrupts(&self) -> Interrupt<E>
+    pub fn required_interrupts(&self) -> Interrupt<'_, E>
     where
         E: FromInterrupted,
     {
-        Some(E::from)
+        Some(&E::from)
     }
 }
 
 impl<T, E> ResultTypes<T, E> {
     #[expect(clippy::unnecessary_wraps, reason = "the same form as without `on_interrupt`")]
-    pub fn interrupts_with<I: Fn(Interrupted) -> E>(&self, on_interrupt: I) -> Option<I> {
+    pub fn interrupts_with<'a>(
+        &self,
+        on_interrupt: &'a dyn Fn(Interrupted) -> E,
+    ) -> Interrupt<'a, E> {
         Some(on_interrupt)
     }
 
-    pub fn no_interrupts(&self) -> Interrupt<E> {
+    pub fn no_interrupts(&self) -> Interrupt<'_, E> {
         None
     }
 }

@@ -242,7 +242,16 @@ impl Origin {
 }
 
 pub(crate) fn host_and_port(server: &str) -> &str {
-    let Some((_, rest)) = server.split_once("://") else { return server };
-    let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
-    authority.rsplit('@').next().unwrap_or(authority)
+    split_url(server).0
+}
+
+/// A URL's host and port, and all that follows them. Any other name is taken whole.
+pub(crate) fn split_url(url: &str) -> (&str, &str) {
+    let mut after_colons = url.match_indices(':').map(|(colon, _)| &url[colon + 1..]);
+    let Some(rest) = after_colons.find_map(|rest| rest.strip_prefix("//")) else {
+        return (url, "");
+    };
+    let end = rest.bytes().position(|byte| matches!(byte, b'/' | b'?' | b'#'));
+    let (authority, target) = rest.split_at(end.unwrap_or(rest.len()));
+    (authority.rsplit('@').next().unwrap_or(authority), target)
 }

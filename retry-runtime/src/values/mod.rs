@@ -9,12 +9,13 @@ pub(crate) mod key;
 pub(crate) mod policy;
 pub(crate) mod rare;
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use foldhash::{SharedSeed, quality::SeedableRandomState};
+use std::hash::{BuildHasher, Hash};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Stands for `value` within this process, where only equality matters.
 pub(crate) fn fingerprint(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
+    SeedableRandomState::with_seed(0, SharedSeed::global_random()).hash_one(value)
 }
 
 /// No lock in this crate is held while its data is half changed, so poison means nothing.

@@ -1,6 +1,6 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f() -> anyhow::Result<u32> {
     if let Err(e) = flaky().await {
         anyhow::bail!(e);

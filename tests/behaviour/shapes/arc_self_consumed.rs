@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 struct S;
 impl S {
-    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    #[retry(idempotent)]
     async fn f(self: Arc<Self>) -> Result<u32, E> {
         drop(self);
         flaky().await

@@ -1,6 +1,6 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(mut name: &str) -> Result<u32, E> {
     let lower = name.to_lowercase();
     if lower != name {

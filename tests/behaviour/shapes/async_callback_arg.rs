@@ -1,6 +1,6 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(op: impl AsyncFn() -> Result<u32, E>) -> Result<u32, E> {
     op().await
 }

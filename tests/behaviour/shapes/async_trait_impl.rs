@@ -7,7 +7,7 @@ trait Api {
 struct S(usize);
 #[async_trait::async_trait]
 impl Api for S {
-    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    #[retry(idempotent)]
     async fn f(&mut self, path: &str) -> Result<u32, E> {
         self.0 += path.len();
         flaky().await

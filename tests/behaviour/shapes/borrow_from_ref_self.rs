@@ -2,7 +2,7 @@ use super::support::*;
 
 struct S(u32);
 impl S {
-    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    #[retry(idempotent)]
     async fn f(&self) -> Result<&u32, E> {
         flaky().await.map(|_| &self.0)
     }

@@ -10,7 +10,7 @@ impl Clone for Big {
 fn read(big: &Big) -> u32 {
     big.0
 }
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(a: Big, b: Big, c: Big) -> Result<u32, E> {
     assert_eq!(format!("{} {b:?} {:?}", read(&a), c.0), "1 Big(2) 3");
     flaky().await

@@ -2,7 +2,7 @@ use super::support::*;
 
 struct S(Token);
 impl S {
-    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    #[retry(idempotent)]
     async fn f(self: Box<Self>) -> Result<u32, E> {
         Ok(flaky().await? + self.0.0)
     }

@@ -4,7 +4,7 @@ struct Opts {
     name: String,
     depth: u32,
 }
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(
     Opts { name, mut depth }: Opts,
     (r#type, _): (String, &str),

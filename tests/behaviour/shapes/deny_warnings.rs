@@ -2,7 +2,7 @@
 #![forbid(unsafe_code, unreachable_code)]
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(_unused: u32) -> Result<u32, E> {
     flaky().await
 }

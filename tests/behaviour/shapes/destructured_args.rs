@@ -4,7 +4,7 @@ struct Opts {
     depth: u32,
     _tag: Token,
 }
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(
     (a, b): (u32, u32),
     Opts { depth, .. }: Opts,

@@ -1,7 +1,7 @@
 #![deny(unreachable_code)]
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f() -> Result<u32, E> {
     loop {
         if calls() < 99 {

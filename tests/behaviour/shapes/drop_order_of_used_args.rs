@@ -8,7 +8,7 @@ impl Drop for Guard {
         LOG.with_borrow_mut(|log| log.push(self.0));
     }
 }
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(
     first: Guard,
     _: Guard,

@@ -3,7 +3,7 @@ use super::support::*;
 fn call(mut callback: impl FnMut() -> u32) -> u32 {
     callback()
 }
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f<F>(
     mut a: impl FnMut() -> u32 + Clone,
     b: F,

@@ -6,7 +6,7 @@ fn bump(s: &mut S) {
     s.0 += 1;
 }
 impl S {
-    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    #[retry(idempotent)]
     async fn f(&mut self) -> Result<String, E> {
         let before = format!("{self:?}");
         bump(self);

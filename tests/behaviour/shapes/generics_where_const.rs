@@ -1,10 +1,10 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f<T, Er, const N: usize>(pad: &[u8; N]) -> Result<T, Er>
 where
     T: From<u32>,
-    Er: From<E>,
+    Er: From<E> + retry_runtime::Classify,
 {
     assert_eq!(pad.len(), N);
     flaky().await.map(T::from).map_err(Er::from)

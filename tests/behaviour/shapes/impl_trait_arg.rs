@@ -1,6 +1,6 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(path: impl AsRef<str>) -> Result<u32, E> {
     assert_eq!(path.as_ref(), "/");
     flaky().await

@@ -1,6 +1,6 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(step: u32) -> Result<impl Iterator<Item = u32>, E> {
     flaky().await.map(|n| (0..n).map(move |i| i * step))
 }

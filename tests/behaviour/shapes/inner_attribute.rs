@@ -1,7 +1,7 @@
 #![deny(unused_variables)]
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f() -> Result<u32, E> {
     #![allow(unused_variables)]
     let spare = 1;

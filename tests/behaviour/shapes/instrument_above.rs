@@ -1,7 +1,7 @@
 use super::support::*;
 
 #[tracing::instrument(err)]
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(path: &str) -> Result<u32, E> {
     let n = flaky().await?;
     assert_eq!(path, "/");

@@ -3,7 +3,7 @@ use super::support::*;
 struct S(u32);
 impl S {
     #[tracing::instrument(skip(self, token), ret, err)]
-    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    #[retry(idempotent)]
     async fn above(&mut self, token: Token, name: String) -> Result<u32, E> {
         self.0 += token.0;
         drop(name);

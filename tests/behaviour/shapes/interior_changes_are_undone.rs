@@ -1,7 +1,7 @@
 use super::support::*;
 use std::cell::Cell;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(hits: Cell<u32>) -> Result<u32, E> {
     hits.set(hits.get() + 1);
     flaky().await.map(|_| hits.get())

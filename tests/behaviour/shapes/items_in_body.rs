@@ -1,6 +1,6 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f() -> Result<u32, E> {
     const SITE: u32 = 1;
     fn call(types: u32) -> u32 {

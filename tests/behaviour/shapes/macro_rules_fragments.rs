@@ -2,7 +2,7 @@ use super::support::*;
 
 macro_rules! endpoint {
     ($name:ident($arg:ident: $ty:ty) -> $ret:ty $body:block) => {
-        #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+        #[retry(idempotent)]
         async fn $name($arg: $ty) -> $ret $body
     };
 }

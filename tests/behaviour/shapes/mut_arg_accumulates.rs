@@ -1,6 +1,6 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(mut cents: u32) -> Result<u32, E> {
     cents += 30;
     flaky().await.map(|_| cents)

@@ -4,7 +4,7 @@ type Log<'a> = &'a mut Vec<u32>;
 struct Sink<'a> {
     log: &'a mut Vec<u32>,
 }
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(log: Log<'_>, sink: Sink<'_>, (a, b): &mut (u32, u32)) -> Result<u32, E> {
     log.push(1);
     sink.log.push(2);

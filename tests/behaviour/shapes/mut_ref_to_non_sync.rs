@@ -3,7 +3,7 @@ use std::cell::Cell;
 
 struct S(Cell<u32>);
 impl S {
-    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    #[retry(idempotent)]
     async fn f(&mut self, other: &mut Cell<u32>) -> Result<u32, E> {
         self.0.set(other.get());
         flaky().await

@@ -2,7 +2,7 @@ use super::support::*;
 
 struct S(u32);
 impl S {
-    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    #[retry(idempotent)]
     async fn f(&mut self, items: &mut [u32], log: Option<&mut Vec<u32>>) -> Result<u32, E> {
         struct Inner(u32);
         impl Inner {

@@ -3,7 +3,7 @@ use super::support::*;
 #[derive(Clone)]
 struct S(u32);
 impl S {
-    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    #[retry(idempotent)]
     async fn f(mut self) -> Result<u32, E> {
         self.0 += 1;
         flaky().await.map(|_| self.0)

@@ -4,7 +4,7 @@ trait Api {
     fn bonus(&self) -> u32 {
         0
     }
-    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    #[retry(idempotent)]
     async fn f(&self) -> Result<u32, E> {
         flaky().await.map(|n| n + self.bonus())
     }

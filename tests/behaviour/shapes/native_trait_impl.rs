@@ -4,7 +4,7 @@ trait Api {
     fn f(&self) -> impl Future<Output = Result<u32, E>> + Send;
 }
 impl Api for () {
-    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    #[retry(idempotent)]
     async fn f(&self) -> Result<u32, E> {
         flaky().await
     }

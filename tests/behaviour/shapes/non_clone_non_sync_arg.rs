@@ -1,7 +1,7 @@
 use super::support::*;
 use std::sync::mpsc::{Receiver, channel};
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(inbox: Receiver<u32>) -> Result<u32, E> {
     assert!(inbox.try_recv().is_err());
     flaky().await

@@ -1,6 +1,6 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(shared: std::rc::Rc<u32>) -> Result<u32, E> {
     let copy = std::rc::Rc::clone(&shared);
     flaky().await.map(|n| n + *copy)

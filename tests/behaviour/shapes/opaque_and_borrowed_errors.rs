@@ -2,11 +2,11 @@ use super::support::*;
 
 #[derive(Debug, PartialEq)]
 struct Missing<'a>(&'a str);
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent, when = |_| true)]
 async fn borrowed(name: &str) -> Result<u32, Missing<'_>> {
     flaky().await.map_err(|_| Missing(name))
 }
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent, when = |_| true)]
 async fn opaque() -> Result<u32, impl std::error::Error> {
     borrowed("a").await.map_err(|_| E)
 }

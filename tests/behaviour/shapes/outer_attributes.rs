@@ -4,7 +4,7 @@ use super::support::*;
 mod inner {
     use crate::shapes::support::*;
     /// Docs above.
-    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    #[retry(idempotent)]
     /// Docs below.
     #[expect(non_snake_case)]
     #[inline]

@@ -9,7 +9,7 @@ impl Reply {
         self.0
     }
 }
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f() -> Result<u32, E> {
     let reply = Reply(flaky().await);
     reply.error_for_status_ref()?;

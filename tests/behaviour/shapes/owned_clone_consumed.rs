@@ -1,6 +1,6 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(payload: String) -> Result<u32, E> {
     let bytes = payload.into_bytes();
     assert_eq!(bytes, b"x");

@@ -1,6 +1,6 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(token: Token) -> Result<u32, E> {
     assert_eq!(token.0, 1);
     flaky().await

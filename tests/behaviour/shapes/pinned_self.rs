@@ -3,7 +3,7 @@ use std::pin::{Pin, pin};
 
 struct S(u32);
 impl S {
-    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    #[retry(idempotent)]
     async fn f(self: Pin<&mut Self>, mut other: Pin<&mut u32>) -> Result<u32, E> {
         self.get_mut().0 += 1;
         *other += 1;

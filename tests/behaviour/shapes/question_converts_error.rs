@@ -1,13 +1,14 @@
 use super::support::*;
 
-#[derive(Debug)]
+#[derive(Debug, retry_runtime::Classify)]
+#[classify(transient)]
 struct Outer;
 impl From<E> for Outer {
     fn from(_: E) -> Self {
         Self
     }
 }
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f() -> Result<u32, Outer> {
     Ok(flaky().await?)
 }

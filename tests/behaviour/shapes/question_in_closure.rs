@@ -1,6 +1,6 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f() -> Result<u32, E> {
     let parse = |s: &str| -> Result<u32, E> { Ok(s.parse::<u32>().map_err(|_| E)? * 2) };
     let zero = parse("0").unwrap_or(1);

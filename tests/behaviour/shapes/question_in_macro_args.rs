@@ -1,6 +1,6 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f() -> Result<u32, E> {
     let text = format!("n={}", flaky().await?);
     Ok(u32::from(text == "n=7") * 7)

@@ -1,6 +1,6 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(depth: u32) -> Result<u32, E> {
     if depth == 0 { flaky().await } else { Box::pin(f(depth - 1)).await }
 }

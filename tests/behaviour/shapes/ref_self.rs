@@ -2,7 +2,7 @@ use super::support::*;
 
 struct S(u32);
 impl S {
-    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    #[retry(idempotent)]
     async fn f(&self) -> Result<u32, E> {
         assert_eq!(format!("{}", self.0), "1");
         flaky().await

@@ -1,7 +1,7 @@
 use super::support::*;
 
 type Reply = Result<u32, E>;
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f() -> Reply {
     flaky().await
 }

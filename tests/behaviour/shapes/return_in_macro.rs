@@ -8,7 +8,7 @@ macro_rules! attempt {
         }
     };
 }
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f() -> Result<u32, E> {
     Ok(attempt!(flaky().await) + 1)
 }

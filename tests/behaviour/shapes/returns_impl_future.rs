@@ -1,7 +1,7 @@
 use super::support::*;
 
 #[expect(clippy::manual_async_fn, reason = "the shape under test")]
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 fn f(bonus: u32) -> impl Future<Output = Result<u32, E>> {
     async move { flaky().await.map(|n| n + bonus) }
 }

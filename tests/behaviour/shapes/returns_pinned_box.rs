@@ -1,7 +1,7 @@
 use super::support::*;
 use std::pin::Pin;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 fn f(count: &mut u32) -> Pin<Box<dyn Future<Output = Result<u32, E>> + Send + '_>> {
     Box::pin(async {
         *count += 1;

@@ -3,7 +3,7 @@ use super::support::*;
 struct S(u32);
 impl S {
     const BONUS: u32 = 0;
-    #[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+    #[retry(idempotent)]
     async fn f() -> Result<Self, E> {
         flaky().await.map(|n| Self(n + Self::BONUS))
     }

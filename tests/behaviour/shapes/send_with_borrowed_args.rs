@@ -1,6 +1,6 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(path: &str, ids: &[u32]) -> Result<u32, E> {
     assert_eq!(path.len(), ids.len());
     flaky().await

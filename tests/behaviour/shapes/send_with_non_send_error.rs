@@ -1,6 +1,6 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f() -> Result<u32, Box<dyn std::error::Error>> {
     flaky().await.map_err(Into::into)
 }

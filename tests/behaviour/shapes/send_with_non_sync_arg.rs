@@ -1,6 +1,6 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(hits: std::cell::Cell<u32>) -> Result<u32, E> {
     hits.set(1);
     flaky().await

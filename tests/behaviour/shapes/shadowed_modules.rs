@@ -8,7 +8,7 @@ mod std {}
 mod tokio {}
 #[allow(dead_code)]
 mod tracing {}
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f() -> Result<u32, E> {
     flaky().await
 }

@@ -1,7 +1,7 @@
 use super::support::*;
 
 use anyhow::{Ok, Result};
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f() -> Result<u32> {
     let n = flaky().await?;
     Ok(n)

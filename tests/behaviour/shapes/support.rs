@@ -5,7 +5,8 @@ use std::cell::Cell;
 // Edition 2021 has no `Future` in its prelude.
 pub use std::future::Future;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, retry_runtime::Classify)]
+#[classify(transient)]
 pub struct E;
 impl std::fmt::Display for E {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -13,6 +14,11 @@ impl std::fmt::Display for E {
     }
 }
 impl std::error::Error for E {}
+impl From<retry_runtime::Interrupted> for E {
+    fn from(interrupted: retry_runtime::Interrupted) -> Self {
+        panic!("{interrupted}")
+    }
+}
 
 /// Neither Clone, Copy nor Debug.
 pub struct Token(pub u32);

@@ -1,7 +1,7 @@
 #![expect(unsafe_code, reason = "the shape under test")]
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async unsafe fn f(p: *const u32) -> Result<u32, E> {
     let extra = unsafe { *p };
     flaky().await.map(|n| n + extra)

@@ -1,6 +1,6 @@
 use super::support::*;
 
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f() -> Result<Box<dyn std::fmt::Display>, E> {
     match flaky().await {
         Ok(n) => Ok(Box::new(n)),

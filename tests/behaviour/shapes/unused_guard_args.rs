@@ -8,7 +8,7 @@ impl Drop for Guard<'_> {
         self.0.borrow_mut().push(self.1);
     }
 }
-#[retry(idempotent, when = |_| true, on_interrupt = |_| unreachable!())]
+#[retry(idempotent)]
 async fn f(log: &Log, _: Guard<'_>, _permit: Guard<'_>) -> Result<u32, E> {
     assert!(log.borrow().is_empty());
     flaky().await

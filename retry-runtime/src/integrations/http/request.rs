@@ -1,10 +1,10 @@
 //! What a request risks, and what its answer then proves.
 
 use super::response::Head;
-use crate::ambient::stack;
+use crate::ambient::stack::{self, Claim};
 use crate::ambient::writes::{OpenWrite, Write};
 use crate::observe::logs;
-use crate::values::failure::{CONFLICT, Failure, Origin, host_and_port};
+use crate::values::failure::{CONFLICT, Failure, Origin, host_and_port, split_url};
 use crate::values::fingerprint;
 use crate::values::interrupted::{Interrupted, Limit};
 use crate::values::key::mentions;
@@ -17,7 +17,9 @@ const COMPARED_BYTES: usize = 64 * 1024;
 #[derive(Clone, Copy)]
 pub(crate) struct Outgoing<'a> {
     pub method: &'a Method,
+    /// The whole URL, or if the client follows no redirects, its path and query.
     pub url: &'a str,
+    pub server: &'a str,
     pub headers: &'a HeaderMap,
     /// `None` if it can't be inspected.
     pub body: Option<&'a [u8]>,
@@ -26,6 +28,8 @@ pub(crate) struct Outgoing<'a> {
 /// A request that has been sent. If it is dropped, its outcome stays unknown.
 #[derive(Default)]
 pub(crate) struct Exchange {
+    /// Whether a body may look at the response again, which must then be marked as `Accounted`.
+    pub is_in_body: bool,
     write: Option<OpenWrite>,
     url: u64,
 }
@@ -38,13 +42,14 @@ fn without_fragment(url: &str) -> &str {
 impl Outgoing<'_> {
     /// Shows the request to the running attempts, which may refuse it.
     pub fn begin(self) -> Result<Exchange, Interrupted> {
-        let origin = Origin::of(self.url);
+        let (origin, mut is_in_body) = (Origin::of(self.server), false);
         stack::for_each(|frame| {
+            is_in_body |= frame.claim != Claim::None;
             frame.seen.origin = Some(origin);
             frame.seen.add_success();
         });
         if self.method.is_safe() {
-            return Ok(Exchange::default());
+            return Ok(Exchange { is_in_body, ..Exchange::default() });
         }
         let write = Write {
             needs_key: !self.method.is_idempotent(),
@@ -58,23 +63,22 @@ impl Outgoing<'_> {
         };
         let write = write.begin().transpose().map_err(|_| Interrupted::new(Limit::Key, 0))?;
         if write.as_ref().is_some_and(|write| write.reuses_key) {
-            logs::reused_key(host_and_port(self.url));
+            logs::reused_key(host_and_port(self.server));
         }
-        Ok(Exchange { write, url: fingerprint(without_fragment(self.url)) })
+        Ok(Exchange { is_in_body, write, url: fingerprint(without_fragment(self.url)) })
     }
 
     fn carries(self, key: &str) -> bool {
-        let after_scheme = self.url.split_once("://").map_or(self.url, |(_, rest)| rest);
-        let target =
-            after_scheme.find('/').map_or("", |start| without_fragment(&after_scheme[start..]));
+        let Some(body) = self.body else { return true };
+        let target = without_fragment(split_url(self.url).1);
         let mut places =
             self.headers.values().map(HeaderValue::as_bytes).chain([target.as_bytes()]);
-        places.any(|text| mentions(text, key)) || self.body.is_none_or(|body| mentions(body, key))
+        places.any(|text| mentions(text, key)) || mentions(body, key)
     }
 
     fn content(self) -> u64 {
         let body = self.body.map(|body| (body.len(), &body[..body.len().min(COMPARED_BYTES)]));
-        fingerprint((self.method, self.url, body))
+        fingerprint((self.method, self.server, self.url, body))
     }
 }
 
@@ -91,7 +95,7 @@ impl Exchange {
             let is_conflict = write.has_key && head.status == CONFLICT;
             write.end(head.status.is_client_error() && is_direct && !is_conflict);
         }
-        head.note();
+        head.note_answer();
     }
 
     /// Not even a refused connection proves that nothing was written: it may follow a redirect.

@@ -7,7 +7,7 @@ use crate::guards::{Breaker, Budget};
 use crate::integrations::watch::Reply;
 use crate::observe::redact::Text;
 use crate::values::classify::Classify;
-use crate::values::failure::{Failure, Verdict};
+use crate::values::failure::Failure;
 use crate::values::interrupted::Interrupted;
 use crate::values::policy::Policy;
 
@@ -42,7 +42,7 @@ impl Resender {
     pub async fn run<R: Resend>(
         &self,
         site: &'static Site,
-        mut request: R,
+        request: &mut R,
     ) -> Result<R::Response, R::Error> {
         let Self { policy, budget, breaker } = self;
         let overrides = Overrides {
@@ -54,20 +54,21 @@ impl Resender {
         };
         let mut call = Retry::new(site, Some(&overrides));
         loop {
-            let (outcome, ..) = call.attempt(async { request.send().await }, |_| true, ()).await;
-            let errors = ErrorJudge::new(R::Error::judge, None::<fn(&R::Error) -> Verdict>);
-            let (interrupt, store) = (Some(R::Error::interrupted), ResultStore::errors());
-            if let Some(result) =
-                call.finish(outcome, errors, responses(), interrupt, R::Error::describe, store)
-            {
+            let (outcome, ..) = call.attempt(request.send(), |_| true, ()).await;
+            let errors = ErrorJudge { built_in: R::Error::judge, when: None };
+            let (describe, store) = (R::Error::describe, ResultStore::errors());
+            if let Some(result) = call.finish(
+                outcome,
+                errors,
+                ValueJudge::responses(),
+                Some(&R::Error::interrupted),
+                describe,
+                store,
+            ) {
                 return result;
             }
         }
     }
-}
-
-fn responses<T: Reply + Classify>() -> ValueJudge<T, fn(&T) -> bool> {
-    ValueJudge { is_error: T::is_error, judge: T::failure, until: None }
 }
 
 /// The builder methods of a layer whose field `0` is a `Resender`.

@@ -74,22 +74,25 @@ impl<'a> Head<'a> {
         }
     }
 
-    /// Shows the response to the running attempts.
+    /// Shows the running attempts a response whose request they may not have seen.
     pub fn note(self) {
-        stack::with_frames(|frames| {
-            let Some(innermost) = frames.last_mut() else { return };
+        self.note_answer();
+        // Whatever it answers may have written, or have been redirected after it did.
+        if self.extensions.get::<Accounted>().is_none() {
+            let origin = self.url.map(Origin::of);
+            stack::for_each(|frame| {
+                (frame.seen.origin, frame.seen.may_have_written) = (origin, true);
+            });
+        }
+    }
+
+    pub(super) fn note_answer(self) {
+        stack::with_innermost(|frame| {
             if is_error(self.status) {
-                innermost.seen.add_failure(self.failure());
+                frame.seen.add_failure(self.failure());
             } else {
-                innermost.seen.add_success();
-                innermost.seen.body_has_length = Some(self.has_length());
-            }
-            // Whatever it answers may have written, or have been redirected after it did.
-            if self.extensions.get::<Accounted>().is_none() {
-                let origin = self.url.map(Origin::of);
-                for frame in frames {
-                    (frame.seen.origin, frame.seen.may_have_written) = (origin, true);
-                }
+                frame.seen.add_success();
+                frame.seen.body_has_length = Some(self.has_length());
             }
         });
     }

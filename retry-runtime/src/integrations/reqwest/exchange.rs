@@ -36,7 +36,8 @@ macro_rules! common {
         impl AnyRequest for $module::Request {
             fn outgoing(&self) -> Outgoing<'_> {
                 let body = self.body().map_or(Some(&[][..]), $module::Body::as_bytes);
-                Outgoing { method: self.method(), url: self.url().as_str(), headers: self.headers(), body }
+                let url = self.url().as_str();
+                Outgoing { method: self.method(), url, server: url, headers: self.headers(), body }
             }
         }
 
@@ -78,7 +79,9 @@ pub(crate) fn end<R: AnyResponse, E: Classify>(
 ) -> Result<R, E> {
     match &mut result {
         Ok(response) => {
-            response.mark();
+            if exchange.is_in_body {
+                response.mark();
+            }
             exchange.answered(response.head());
         }
         Err(error) => exchange.failed(Failure { is_response: false, ..error.failure() }),
