@@ -16,8 +16,8 @@
 //! # }
 //! ```
 //!
-//! Start at [`retry`], which lists every option. [`retrying!`] retries a block, and a
-//! [`Retrier`] serves a loop of your own.
+//! Start with the [tutorial](manual::tutorial), or look for your problem in the
+//! [recipes](manual::recipes). [`retry`] lists every option.
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -52,6 +52,25 @@ mod integrations;
 #[cfg(feature = "testing")]
 pub mod testing;
 
+/// The tutorial and the recipes. This module holds only text.
+// The repository's tests run their code against a server. A link's first definition counts.
+#[cfg(all(doc, not(doctest)))]
+pub mod manual {
+    /// [`report`]: crate::report
+    /// [observe]: macro@crate::observe
+    /// [budget]: recipes#share-a-budget-and-a-breaker
+    /// [recipes]: recipes
+    /// [options]: macro@crate::retry
+    ///
+    #[doc = include_str!("../manual/tutorial.md")]
+    pub mod tutorial {}
+
+    /// [tutorial]: tutorial
+    ///
+    #[doc = include_str!("../manual/recipes.md")]
+    pub mod recipes {}
+}
+
 #[doc(hidden)]
 #[path = "private/mod.rs"]
 pub mod __private;
@@ -78,7 +97,7 @@ pub use values::interrupted::{Interrupted, Limit};
 pub use values::key::IdempotencyKey;
 pub use values::policy::{Backoff, Jitter, Policy, PolicyBuilder, PolicyError};
 
-#[doc = include_str!("../options.md")]
+#[doc = include_str!("../manual/options.md")]
 pub use retry_macros::retry;
 
 /// Shows a helper's requests and responses to the attempt that calls it, without retrying it.

@@ -283,3 +283,44 @@ async fn a_foreign_field_is_judged_by_its_causes_or_by_with() {
     );
     assert_eq!(stop(|| AppError::Queue(reset(), Foreign(8, None))).await, Stop::Permanent);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_hand_written_verdict_needs_no_other_fact() {
+    struct Conflict;
+    impl Classify for Conflict {
+        fn classify(&self) -> Verdict {
+            Transient
+        }
+    }
+    #[retry(idempotent)]
+    async fn update() -> Result<(), Conflict> {
+        Err(Conflict)
+    }
+    assert_eq!(report(update()).await.1.attempts(), 5);
+}
+
+#[test]
+fn the_first_field_with_an_opinion_speaks_for_a_derived_type() {
+    #[derive(Classify)]
+    struct Both(String, Failure, Failure);
+    #[derive(Classify)]
+    struct Maybe(Option<anyhow::Error>);
+    #[derive(Classify)]
+    struct Foreign(Failure, std::fmt::Error);
+    let none = Failure::default;
+    let of = |first, second| Both(String::new(), first, second).failure();
+    for opinion in
+        [Failure::new(true), none().with_status(503), none().throttled(), none().timed_out()]
+    {
+        assert_eq!(of(none(), opinion.clone()), opinion);
+        assert_eq!(of(opinion.clone(), Failure::new(false)), opinion);
+    }
+    assert!(of(none().refused(), none()).is_refused());
+    assert!(!Foreign(none().refused(), std::fmt::Error).failure().is_refused());
+    assert_eq!(Maybe(Some(reset().into())).classify(), Transient);
+}
+
+#[test]
+fn a_lookup_fails_with_its_own_codes_only_on_windows() {
+    assert_eq!(io::Error::from_raw_os_error(11001).classify(), cfg!(windows).into());
+}

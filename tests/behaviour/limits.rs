@@ -241,3 +241,25 @@ fn a_runtime_without_timers_is_told_what_to_enable() {
     }
     tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(yields()).unwrap();
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_error_tells_which_limit_it_was() {
+    use retry_runtime::retrying;
+    type NotKept = Result<(), Box<dyn std::error::Error>>;
+    let script = Script::new([Hang]);
+    let cut = under(policy!(max = 0, timeout = "3s"), &script).await.unwrap_err().to_string();
+    assert!(cut.contains(r#"`timeout = "3s"`"#), "{cut}");
+
+    let stopped =
+        retrying!(stop_on = sleep(ms(1)), idempotent, async || -> NotKept { Err(reset().into()) });
+    assert_eq!(Interrupted::find(&*stopped.await.unwrap_err()).unwrap().limit(), Limit::Signal);
+
+    let hook_outlasts_deadline = retrying!(
+        deadline = "7s",
+        on_retry = async |_, _| sleep(secs(9)).await,
+        idempotent,
+        async || -> NotKept { Err(reset().into()) }
+    );
+    let late = hook_outlasts_deadline.await.unwrap_err().to_string();
+    assert!(late.contains(r#"`deadline = "7s"`"#), "{late}");
+}

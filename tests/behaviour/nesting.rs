@@ -202,3 +202,36 @@ async fn a_local_task_does_not_see_the_attempt_that_polls_it() {
     assert_eq!(report.attempts(), 1);
     assert!(tasks.run_until(task).await.unwrap().is_ok());
 }
+
+#[tokio::test(start_paused = true)]
+async fn each_call_judges_a_status_by_its_own_rules() {
+    use retry_runtime::{Failure, retrying};
+    let answer = |status| Err::<(), _>(Failure::default().with_status(status));
+    for (status, attempts) in [(503, 2 + 2), (404, 1 + 1)] {
+        let outer = retrying!(max = 1, idempotent, async || -> anyhow::Result<()> {
+            let inner = retrying!(max = 0, statuses = [404], idempotent, async || answer(status));
+            inner.await.map_err(|_| anyhow::anyhow!("no opinion"))
+        });
+        assert_eq!(report(outer).await.1.attempts(), attempts, "{status}");
+    }
+    let conflict = retrying!(idempotent, async || {
+        retrying!(key = attempt().is_some(), async || (idempotency_key, answer(409)).1).await
+    });
+    assert_eq!(report(conflict).await.1.attempts(), 1 + 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_enclosing_call_knows_of_an_inner_write_and_of_a_changed_key() {
+    #[retry(max = 0, key = id)]
+    async fn write(id: u32) -> io::Result<()> {
+        Err(io::Error::new(io::ErrorKind::ConnectionReset, idempotency_key.to_string()))
+    }
+    #[retry(idempotent)]
+    async fn outer() -> io::Result<()> {
+        write(attempt().unwrap().number).await
+    }
+    let (_, logs) = crate::support::logged(outer()).await;
+    let [.., refused, last] = &logs[..] else { panic!("{logs:?}") };
+    assert!(refused["message"].as_str().unwrap().contains("a new key"), "{refused}");
+    assert_eq!(last["may_have_applied"], true);
+}

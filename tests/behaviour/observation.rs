@@ -229,3 +229,31 @@ async fn the_text_of_a_failed_condition_is_as_written() {
     let error = call(&server.url("/missing")).await.unwrap_err();
     assert_eq!(error.to_string(), "Condition failed: `response.status().is_success()`");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_response_of_the_http_crate_is_judged_too() {
+    let response = |status: u16| http::Response::builder().status(status).body(()).unwrap();
+    for (status, attempts, stop) in [(200, 1, Stop::Succeeded), (503, 5, Stop::Attempts)] {
+        let returned = retry_runtime::retrying!(idempotent, async || anyhow::Ok(response(status)));
+        let checked = retry_runtime::retrying!(idempotent, async || -> anyhow::Result<()> {
+            if response(status).status().is_success() { Ok(()) } else { bail!("no") }
+        });
+        for report in [quickly(returned).await.1, quickly(checked).await.1] {
+            assert_eq!((report.attempts(), report.stop()), (attempts, Some(stop)));
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn json_that_ends_early_is_final_if_the_body_is_known_to_be_whole() {
+    use http::Version;
+    for (version, status, attempts) in
+        [(Version::HTTP_11, 200, 5), (Version::HTTP_11, 204, 1), (Version::HTTP_2, 200, 1)]
+    {
+        let head = || http::Response::builder().version(version).status(status);
+        let parsed = retry_runtime::retrying!(idempotent, async || {
+            Response::from(head().body("[").unwrap()).json::<Vec<u8>>().await
+        });
+        assert_eq!(quickly(parsed).await.1.attempts(), attempts, "{version:?} {status}");
+    }
+}

@@ -82,3 +82,32 @@ async fn an_inner_call_that_skips_waits_stops_at_the_enclosing_limit() {
     let (_, report) = report(testing::skip_waits(outer(&Script::new([Fail])))).await;
     assert_eq!(report.waits(), [1, 2].map(secs));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_value_that_is_not_ready_is_no_error() {
+    let polled = retry_runtime::retrying!(max = 1, until = |()| false, idempotent, async || {
+        std::io::Result::Ok(())
+    });
+    let (_, report) = report(polled).await;
+    assert!(report.attempts() == 2 && report.events().iter().all(|event| event.error.is_none()));
+}
+
+#[tokio::test]
+async fn a_dropped_call_is_reported_only_if_it_may_have_written() {
+    #[retry(idempotent)]
+    async fn put(url: &str) -> reqwest::Result<reqwest::Response> {
+        let response = flaky::client().put(url).send().await;
+        SENT.notify_one();
+        std::future::pending::<()>().await;
+        response
+    }
+    static SENT: tokio::sync::Notify = tokio::sync::Notify::const_new();
+    let server = flaky::Server::start().await;
+    for (status, stop) in [(200, Some(Stop::Dropped)), (400, None)] {
+        let url = server.script("/", [flaky::Step::status(status)]);
+        let dropped = async {
+            tokio::select! { _ = put(&url) => {}, () = SENT.notified() => {} }
+        };
+        assert_eq!(report(dropped).await.1.stop(), stop);
+    }
+}

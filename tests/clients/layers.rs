@@ -142,3 +142,32 @@ async fn the_layer_waits_for_readiness_and_spares_a_dead_server() {
     calls.join_all().await;
     assert!((508..600).contains(&REQUESTS.load(Relaxed)), "{REQUESTS:?}");
 }
+
+#[tokio::test]
+async fn their_errors_are_judged_and_logged() {
+    use retry_runtime::Classify;
+    struct Offline;
+    #[async_trait::async_trait]
+    impl reqwest_middleware::Middleware for Offline {
+        async fn handle(
+            &self,
+            _: reqwest::Request,
+            _: &mut http::Extensions,
+            _: reqwest_middleware::Next<'_>,
+        ) -> reqwest_middleware::Result<reqwest::Response> {
+            let error = std::io::Error::new(std::io::ErrorKind::NetworkDown, "offline");
+            Err(reqwest_middleware::Error::middleware(error))
+        }
+    }
+    let http = ClientBuilder::new(client()).with(RetryMiddleware::new(TWICE)).with(Offline).build();
+    let server = Server::start().await;
+    let url = server.script("/", [Step::reset()]);
+    let executed = retrying!(max = 0, idempotent, async || -> reqwest_middleware::Result<_> {
+        http.execute(client().get(&url).build()?).await
+    });
+    let (result, report) = quickly(executed).await;
+    assert_eq!(result.unwrap_err().classify(), retry_runtime::Verdict::Transient);
+    assert_eq!((report.attempts(), report.events()[0].error.as_deref()), (3 + 1, Some("offline")));
+    let (_, report) = quickly(send(true, request(&Method::GET, &url, None))).await;
+    assert!(report.events()[0].error.as_ref().unwrap().contains("error sending request"));
+}

@@ -2,7 +2,6 @@
 
 mod layers;
 mod postgres;
-mod redis;
 mod reqwest_012;
 mod sqlite;
 mod tonic;

@@ -8,4 +8,6 @@ pub(crate) mod keys;
 pub(crate) mod scope;
 pub(crate) mod seen;
 pub(crate) mod stack;
+#[cfg(test)]
+mod tests;
 pub(crate) mod writes;

@@ -165,6 +165,11 @@ impl Permit {
         }
     }
 
+    /// A retry that had only the rest of the deadline shows no overload by timing out.
+    fn had_its_time(self, terms: Terms<'_>, now: Now) -> bool {
+        self.number == 1 || now.elapsed < terms.end(now)
+    }
+
     fn sample(self, settings: &Settings, now: Now) -> Sample {
         let enclosing = now.enclosing_limit.saturating_sub(self.began);
         let limit = Duration::from_nanos(settings.attempt_end(self.number, 0).min(enclosing));
@@ -319,9 +324,7 @@ impl Engine {
             let setback = Setback {
                 lane: Lane { clock: now.clock, origin, is_throttled: ending.failure.is_throttled },
                 sample: permit.sample(terms.settings, now),
-                // A retry that had only the rest of the deadline shows no overload.
-                is_timeout: ending.failure.is_timeout
-                    && (permit.number == 1 || now.elapsed < terms.end(now)),
+                is_timeout: ending.failure.is_timeout && permit.had_its_time(terms, now),
                 was_withheld: ending.inner.were_withheld,
                 asked: ending.failure.retry_after,
                 cap: Duration::from_nanos(terms.settings.cap),

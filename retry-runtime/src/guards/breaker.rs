@@ -169,3 +169,24 @@ impl Clone for Breaker {
         Self { shared: Arc::clone(self.shared()).into(), ..*self }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_healthy_servers_calls_take_no_lock() {
+        let (breaker, now) = (Breaker::new(2, Duration::ZERO), Instant::now());
+        breaker.failed(breaker.admit(now).unwrap(), now);
+        breaker.answered(breaker.admit(now).unwrap());
+        let (_held, clone) = (lock(&breaker.shared().machine), breaker.clone());
+        let (sender, receiver) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            sender.send((clone.answered(clone.admit(now).unwrap()), clone.state_at(now)))
+        });
+        assert_eq!(
+            receiver.recv_timeout(Duration::from_secs(30)),
+            Ok((None, BreakerState::Closed))
+        );
+    }
+}

@@ -66,3 +66,10 @@ impl<DB: Database> Watched<Transaction<'_, DB>> {
         result
     }
 }
+
+#[test]
+fn codes_are_judged_by_their_class_or_their_low_byte() {
+    let is_retried = |code: &&str| database_failure(code).verdict == Some(true.into());
+    assert!(["08006", "57P01", "40001", "5", "517", "262"].iter().all(is_retried));
+    assert!(!["08P01", "23505", "22021", "08", "19", ""].iter().any(is_retried));
+}

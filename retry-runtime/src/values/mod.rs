@@ -8,6 +8,8 @@ pub(crate) mod interrupted;
 pub(crate) mod key;
 pub(crate) mod policy;
 pub(crate) mod rare;
+#[cfg(test)]
+mod tests;
 
 use foldhash::{SharedSeed, quality::SeedableRandomState};
 use std::hash::{BuildHasher, Hash};

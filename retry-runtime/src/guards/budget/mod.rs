@@ -14,6 +14,8 @@ mod gate;
 mod health;
 mod pace;
 mod patience;
+#[cfg(test)]
+mod tests;
 mod window;
 
 use crate::values::failure::Origin;

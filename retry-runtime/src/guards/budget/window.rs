@@ -117,7 +117,7 @@ impl Window {
         }
         self.timeout = Some(sample.took());
         self.size = (self.size - 1.0).max(0.0);
-        self.queue += SMOOTHING * (1.0 - self.queue);
+        self.queue = 1.0;
     }
 }
 

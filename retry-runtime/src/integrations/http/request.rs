@@ -114,3 +114,14 @@ pub(crate) fn never_sent() {
         frame.seen.add_success();
     });
 }
+
+#[test]
+fn requests_are_told_apart_by_the_start_of_their_bodies() {
+    let content = |changed: usize| {
+        let (mut body, headers) = (vec![0; 70_000], &HeaderMap::new());
+        body[changed] = 1;
+        Outgoing { method: &Method::POST, url: "/", server: "", headers, body: Some(&body) }
+            .content()
+    };
+    assert!(content(65_535) != content(65_536) && content(65_536) == content(65_537));
+}

@@ -82,3 +82,10 @@ fn is_transient_http2(error: &h2::Error) -> bool {
         (false, true) => matches!(reason, Reason::NO_ERROR | Reason::ENHANCE_YOUR_CALM),
     }
 }
+
+#[test]
+fn the_sockets_own_error_tells_a_timeout_and_a_fault_on_this_side() {
+    let judged = |kind: ErrorKind| failure(&io::Error::other(io::Error::from(kind)));
+    assert_eq!(judged(ErrorKind::TimedOut), Failure::caused(true, true));
+    assert_eq!(judged(ErrorKind::PermissionDenied), Failure::caused(false, false));
+}

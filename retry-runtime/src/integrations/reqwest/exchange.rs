@@ -6,7 +6,6 @@ use crate::integrations::http::request::{Exchange, Outgoing, never_sent};
 use crate::integrations::http::response::{Accounted, Head, is_error};
 use crate::integrations::watch::{Executor, Reply, Sendable, Watched};
 use crate::values::classify::Classify;
-use crate::values::failure::Failure;
 
 /// What the async and the blocking types have in common.
 pub(crate) trait AnyResponse {
@@ -84,7 +83,7 @@ pub(crate) fn end<R: AnyResponse, E: Classify>(
             }
             exchange.answered(response.head());
         }
-        Err(error) => exchange.failed(Failure { is_response: false, ..error.failure() }),
+        Err(error) => exchange.failed(error.failure()),
     }
     result
 }

@@ -77,3 +77,17 @@ impl Body for Rebounded {
         self.body.size_hint()
     }
 }
+
+#[test]
+fn only_a_boundary_that_reqwest_drew_is_replaced_and_the_length_stays() {
+    let drawn = ["0123456789abcdef"; 4].join("-");
+    for (boundary, is_replaced) in [(drawn.as_str(), true), ("my-own", false)] {
+        let mut request = Request::new(http::Method::POST, "http://a.test".parse().unwrap());
+        let kind = format!("multipart/form-data; boundary={boundary}");
+        request.headers_mut().insert(CONTENT_TYPE, kind.parse().unwrap());
+        request.headers_mut().insert("idempotency-key", 17.into());
+        *request.body_mut() = Some(reqwest::Body::wrap("a form".to_owned()));
+        assert_eq!(fix_boundary(&mut request).is_some(), is_replaced);
+        assert_eq!(request.body().unwrap().size_hint().exact(), Some(6));
+    }
+}

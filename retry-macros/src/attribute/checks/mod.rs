@@ -126,3 +126,6 @@ fn is_constant(expression: &Expr) -> bool {
         _ => false,
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,301 @@
+use crate::{Server, Step, client, quickly, seconds, serve, throttled};
+
+mod own_error {
+    use super::*;
+    printed!("Use your own error type");
+
+    #[tokio::test]
+    async fn works() {
+        let (_server, url) =
+            serve([Step::ok("moving"), throttled(), Step::status(403).body("no")]).await;
+        let (result, report) = quickly(balance(&client(), &url)).await;
+        assert!(matches!(result, Err(ApiError::Refused(text)) if text == "no"));
+        assert!(matches!(seconds(&report)[..], [0, 20..=22]));
+    }
+}
+
+mod helper {
+    use super::*;
+    printed!("Send from a helper");
+
+    #[tokio::test]
+    async fn works() {
+        let (_server, url) = serve([throttled(), Step::ok("ada")]).await;
+        let (result, report) = quickly(profile(&client(), &url)).await;
+        assert!(result.unwrap() == "ada" && matches!(seconds(&report)[..], [20..=22]));
+    }
+}
+
+mod polling {
+    use super::*;
+    printed!("Poll until a job is done");
+
+    #[tokio::test]
+    async fn works() {
+        let (_server, url) = serve([Step::ok("busy"), Step::status(503), Step::ok("done")]).await;
+        assert_eq!(quickly(export_state(&client(), &url)).await.0.unwrap(), "done");
+        let (server, url) = serve([Step::ok("busy")]).await;
+        assert_eq!(quickly(export_state(&client(), &url)).await.0.unwrap(), "busy");
+        assert_eq!(server.hits("/"), 61);
+    }
+}
+
+mod token {
+    use super::*;
+    printed!("Refresh a token once");
+
+    #[tokio::test]
+    async fn works() {
+        let server = Server::start().await;
+        server.script("/token", [Step::ok("new"), Step::ok("revoked")]);
+        let url = server.route("/", |request| {
+            Step::status(if request.header("Authorization") == Some("Bearer new") {
+                200
+            } else {
+                401
+            })
+        });
+        let mut api = Api { http: client(), url, token: "old".into() };
+        let (result, report) = retry_runtime::report(api.profile()).await;
+        assert!(result.is_ok() && report.waits() == [std::time::Duration::ZERO]);
+        api.token = "old".into();
+        assert!(api.profile().await.is_err() && server.hits("/token") == 2);
+    }
+}
+
+mod two_writes {
+    use super::*;
+    printed!("Make two writes");
+
+    #[tokio::test]
+    async fn works() {
+        let server = Server::start().await;
+        server.script("/refunds", [Step::ok("").charging()]);
+        server.script("/charges", [Step::reset().charging(), Step::ok("").charging()]);
+        assert!(quickly(exchange(&client(), &server.url(""), 17)).await.0.is_ok());
+        assert_eq!(
+            (server.hits("/refunds"), server.hits("/charges"), server.charges("")),
+            (2, 2, 2)
+        );
+    }
+}
+
+mod swap {
+    printed!("Compare and swap");
+
+    #[test]
+    fn works() {
+        let counter = AtomicU64::new(0);
+        std::thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| (0..2000).for_each(|_| assert!(increment(&counter).is_ok())));
+            }
+        });
+        assert_eq!(counter.into_inner(), 16_000);
+    }
+}
+
+mod download {
+    use super::*;
+    printed!("Resume a download");
+
+    #[tokio::test]
+    async fn works() {
+        let (server, file) =
+            (Server::start().await, (0..=255).cycle().take(1 << 21).collect::<Vec<u8>>());
+        let (whole, mut cuts) = (file.clone(), 0..20);
+        let url = server.route("/", move |request| {
+            let range = request.header("Range").unwrap().trim_start_matches("bytes=");
+            let from: usize = range.trim_end_matches('-').parse().unwrap();
+            let step = Step::status(206).body(&whole[from..]);
+            if cuts.next().is_some() { step.cut() } else { step }
+        });
+        let mut out = Vec::new();
+        quickly(download(&client(), &url, &mut out)).await.0.unwrap();
+        assert!(out == file && server.hits("/") == 21);
+    }
+}
+
+mod stream {
+    use super::*;
+    printed!("Retry a stream only before its first token");
+
+    #[tokio::test]
+    async fn works() {
+        let (server, url) = serve([Step::status(529), Step::ok("Hello!").cut()]).await;
+        let mut shown = Vec::new();
+        let (result, _) =
+            quickly(answer(&client(), &url, |token| shown.extend_from_slice(token))).await;
+        assert_eq!((result.is_ok(), &*shown, server.hits("/")), (false, &b"Hel"[..], 2));
+    }
+}
+
+mod reconnect {
+    use super::*;
+    printed!("Reconnect for ever, and stop on shutdown");
+
+    #[tokio::test]
+    async fn works() {
+        use tokio::io::AsyncWriteExt;
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap().to_string();
+        tokio::spawn(async move {
+            for line in ["", "", "a\n", "", "b\n"] {
+                listener.accept().await.unwrap().0.write_all(line.as_bytes()).await.unwrap();
+            }
+        });
+        let (shutdown, stored) = (CancellationToken::new(), std::cell::RefCell::new(String::new()));
+        let store = async |line: String| {
+            if line == "b" {
+                shutdown.cancel();
+            }
+            tokio::task::yield_now().await;
+            stored.borrow_mut().push_str(&line);
+        };
+        let (result, report) = quickly(consume(&address, shutdown.clone(), store)).await;
+        assert!(result.is_ok() && *stored.borrow() == "ab");
+        assert!(report.events().iter().map(|event| event.attempt).eq([1, 2, 1, 2, 1]));
+    }
+}
+
+mod own_loop {
+    use super::*;
+    printed!("Keep your own loop");
+
+    #[tokio::test]
+    async fn works() {
+        let lost = || Err(std::io::ErrorKind::ConnectionReset.into());
+        let mut messages =
+            (0..20).map(|index| if index % 5 < 4 { lost() } else { Ok(String::new()) });
+        assert!(quickly(follow(async || messages.next().transpose())).await.0.is_ok());
+        let (result, report) = quickly(follow(async || lost().map(Some))).await;
+        assert!(result.is_err() && report.attempts() == 5);
+    }
+}
+
+mod block {
+    use super::*;
+    printed!("Retry a block");
+
+    #[tokio::test]
+    async fn works() {
+        let (_server, url) = serve([Step::ok("a\nb\n").cut(), Step::ok("a\nb\n")]).await;
+        assert_eq!(quickly(count_lines(&client(), &url)).await.0.unwrap(), 2);
+    }
+}
+
+mod lock {
+    printed!("Wait for a file in blocking code");
+
+    #[test]
+    fn works() {
+        let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("recipe.lock");
+        File::create(&path).unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(std::time::Duration::from_millis(30));
+                std::fs::remove_file(&path).unwrap();
+            });
+            assert!(take_lock(&path).is_ok());
+        });
+    }
+}
+
+mod policy {
+    use super::*;
+    printed!("Load the policy from a file");
+
+    #[tokio::test]
+    async fn works() {
+        let (server, url) = serve([Step::status(503)]).await;
+        let settings = Settings { url, ..toml::from_str(FILE).unwrap() };
+        assert!(quickly(status(&client(), &settings)).await.0.is_err() && server.hits("/") == 3);
+        assert!(toml::from_str::<Settings>(&FILE.replace("250ms", "250s")).is_err());
+    }
+}
+
+mod guards {
+    use super::*;
+    printed!("Share a budget and a breaker");
+
+    #[tokio::test]
+    async fn works() {
+        let (server, url) = serve([Step::status(503)]).await;
+        for _ in 0..2 {
+            assert!(quickly(invoice(&client(), &url)).await.0.is_err());
+        }
+        assert_eq!(server.hits("/"), 5);
+    }
+}
+
+#[cfg(feature = "clients")]
+mod layers {
+    use super::*;
+    printed!("Retry in a middleware or a layer");
+
+    #[tokio::test]
+    async fn works() {
+        use tower::ServiceExt;
+        let (server, url) = serve([Step::status(503)]).await;
+        let http = client(flaky::client());
+        assert_eq!(quickly(http.get(&url).send()).await.1.attempts(), 5);
+        assert_eq!(quickly(http.post(&url).send()).await.1.attempts(), 1);
+        assert_eq!(server.hits("/"), 6);
+        let dead = tower::service_fn(async |_| http::Response::builder().status(503).body(()));
+        assert_eq!(quickly(service(dead).oneshot(http::Request::new(()))).await.1.attempts(), 5);
+    }
+}
+
+#[cfg(feature = "clients")]
+mod other_client {
+    printed!("Use a client that has no feature");
+    use retry_runtime::testing::blocking::skip_waits;
+    use retry_runtime::{report_blocking, retry};
+    use std::io::{Read, Write};
+    use std::net::TcpListener;
+
+    #[retry(idempotent)]
+    fn get(client: &redis::Client) -> Result<String, AppError> {
+        Ok(redis::cmd("GET").arg("name").query(&mut client.get_connection()?)?)
+    }
+
+    #[test]
+    fn redis_needs_only_a_function() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let client =
+            redis::Client::open(format!("redis://{}", listener.local_addr().unwrap())).unwrap();
+        std::thread::spawn(move || {
+            for reply in ["", "-LOADING wait\r\n", "+Ada\r\n", "-WRONGTYPE no\r\n"] {
+                let (mut socket, mut buffer) = (listener.accept().unwrap().0, [0; 512]);
+                while let Ok(read @ 1..) = socket.read(&mut buffer) {
+                    let text = String::from_utf8_lossy(&buffer[..read]);
+                    if text.contains("GET") {
+                        socket.write_all(reply.as_bytes()).unwrap();
+                        break;
+                    }
+                    socket
+                        .write_all("+OK\r\n".repeat(text.matches('*').count()).as_bytes())
+                        .unwrap();
+                }
+            }
+        });
+        let call = || report_blocking(|| skip_waits(|| get(&client)));
+        let ((first, retried), (second, once)) = (call(), call());
+        assert_eq!(
+            (&*first.unwrap(), retried.attempts(), second.is_err(), once.attempts()),
+            ("Ada", 3, true, 1)
+        );
+    }
+}
+
+mod from_backon {
+    use super::*;
+    printed!("Move from backon");
+
+    #[tokio::test]
+    async fn works() {
+        let (_server, url) = serve([Step::ok("a"), Step::status(503), Step::ok("b")]).await;
+        assert_eq!(before(&client(), &url).await.unwrap(), "a");
+        assert_eq!(quickly(after(&client(), &url)).await.0.unwrap(), "b");
+    }
+}
