@@ -263,3 +263,10 @@ async fn the_error_tells_which_limit_it_was() {
     let late = hook_outlasts_deadline.await.unwrap_err().to_string();
     assert!(late.contains(r#"`deadline = "7s"`"#), "{late}");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_cut_does_not_replace_the_last_real_failure() {
+    let script = Script::new([Fail, Hang]);
+    let error = report(under(policy!(timeout = "1s"), &script)).await.0.unwrap_err();
+    assert_eq!(Interrupted::find(&error).unwrap().last_failure(), Some("connection reset"));
+}

@@ -235,3 +235,21 @@ async fn an_enclosing_call_knows_of_an_inner_write_and_of_a_changed_key() {
     assert!(refused["message"].as_str().unwrap().contains("a new key"), "{refused}");
     assert_eq!(last["may_have_applied"], true);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_fallback_that_succeeds_clears_the_failure_and_its_write_is_known() {
+    #[retry(key = id)]
+    async fn fallback(id: u32) -> io::Result<usize> {
+        sleep(ms(1)).await;
+        Ok(idempotency_key.as_str().len())
+    }
+    #[retry(max = 2, idempotent)]
+    async fn outer(script: &Script) -> io::Result<()> {
+        let _ = under(policy!(max = 2), script).await;
+        fallback(17).await?;
+        Err(reset())
+    }
+    let script = Script::new([Fail]);
+    let (_, report) = report(outer(&script)).await;
+    assert_eq!((script.runs(), report.events().last().unwrap().may_have_applied), (9, Some(true)));
+}

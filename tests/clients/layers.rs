@@ -171,3 +171,21 @@ async fn their_errors_are_judged_and_logged() {
     let (_, report) = quickly(send(true, request(&Method::GET, &url, None))).await;
     assert!(report.events()[0].error.as_ref().unwrap().contains("error sending request"));
 }
+
+#[tokio::test]
+async fn a_key_that_changes_around_them_is_not_sent() {
+    let post = Method::POST;
+    for is_tower in [false, true] {
+        let server = Server::start().await;
+        let url = server.script("/", [Step::ok("")]);
+        let outer = retrying!(idempotent, async || -> Result<(), BoxError> {
+            let key = retry_runtime::attempt().unwrap().number.to_string();
+            send(is_tower, request(&post, &url, Some(&key))).await?;
+            Err(std::io::Error::from(std::io::ErrorKind::TimedOut).into())
+        });
+        let (_, report) = quickly(outer).await;
+        let [.., inner, outer] = report.events() else { panic!("{report:?}") };
+        assert_eq!([inner.next, outer.next], [retry_runtime::Next::Stop(Stop::Unrepeatable); 2]);
+        assert_eq!(server.hits("/"), 1);
+    }
+}

@@ -73,3 +73,10 @@ fn codes_are_judged_by_their_class_or_their_low_byte() {
     assert!(["08006", "57P01", "40001", "5", "517", "262"].iter().all(is_retried));
     assert!(!["08P01", "23505", "22021", "08", "19", ""].iter().any(is_retried));
 }
+
+#[test]
+fn a_lost_connection_is_retried_but_leaves_a_commit_in_doubt() {
+    let lost = Error::Io(std::io::ErrorKind::ConnectionReset.into());
+    assert!(failure(&lost).verdict == Some(true.into()) && !is_rolled_back(&lost));
+    assert!(failure(&Error::PoolTimedOut).is_timeout);
+}

@@ -33,8 +33,8 @@ pub(crate) use window::Sample;
 
 /// Origins are spread over this many counters, so that few answers meet a listener not their own.
 const LISTENER_SLOTS: u8 = 32;
-/// The table of gates shrinks once it has room for this many times its content.
-const SPARSE: usize = 8;
+/// The table of gates shrinks to this many times its content, so that it need not grow again at once.
+const SPARE_ROOM: usize = 2;
 
 /// Keeps retries from overloading a server, by making them wait. It never holds up a first attempt.
 ///
@@ -192,9 +192,8 @@ impl Shared {
         if gate.members == 0 {
             self.unobserved_gates.fetch_sub(gate.unnamed_answers.is_some().into(), Relaxed);
             gates.remove(&lane);
-            if gates.capacity() > SPARSE * (gates.len() + 1) {
-                gates.shrink_to_fit();
-            }
+            let room = SPARE_ROOM * gates.len();
+            gates.shrink_to(room);
         }
         drop(gates);
         wakers.into_iter().for_each(Waker::wake);

@@ -63,15 +63,26 @@ fn a_gate_among_others_holds_fewer_calls() {
 }
 
 #[test]
-fn the_table_of_gates_shrinks_in_a_few_large_steps() {
+fn the_table_of_gates_shrinks_with_room_to_spare() {
     let budget = Budget::new();
     let mut seats: Vec<_> =
-        (0..1500).map(|number| join(&budget, failure_at(server(number)))).collect();
+        (0..100).map(|number| join(&budget, failure_at(server(number)))).collect();
     let room = || lock(&budget.shared().gates).capacity();
-    let (mut before, mut steps) = (room(), 0);
-    while seats.pop().is_some() {
-        assert!(room() <= 8 * (seats.len() + 1));
-        steps += usize::from(3 * room() < 2 * std::mem::replace(&mut before, room()));
-    }
-    assert!(steps <= 5, "{steps}");
+    seats.truncate(5);
+    assert!((8..=20).contains(&room()), "{}", room());
+    seats.clear();
+    assert_eq!(room(), 0);
+}
+
+#[test]
+fn an_answer_that_is_only_counted_takes_no_lock() {
+    let budget = Budget::new();
+    let _seat = join(&budget, Setback { is_unobserved: true, ..failure_at(server(0)) });
+    let (_held, clone) = (lock(&budget.shared().gates), budget.clone());
+    let (sender, receiver) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        clone.answered(None, 0, None, first(0, 20));
+        sender.send(())
+    });
+    assert_eq!(receiver.recv_timeout(ms(30_000)), Ok(()));
 }

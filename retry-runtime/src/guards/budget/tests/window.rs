@@ -30,6 +30,7 @@ fn room_that_is_not_used_is_given_up() {
 fn a_queue_slows_its_growth_and_then_narrows_it() {
     let state = |window: Window| (window.is_clear(), window.is_congested());
     assert_near(after(&[100, 460]).size, 8.0);
+    assert_near(after(&[100, 460, 460]).size, 8.0);
     assert_near(after(&[100, 460, 1000]).size, 7.0);
     assert_eq!(state(after(&[200, 280])), (false, false));
     assert_eq!(state(after(&[100, 460, 460, 460])), (false, true));
