@@ -6,17 +6,20 @@ use std::path::Path;
 const LAYERS: [&str; 8] =
     ["values", "guards", "engine", "ambient", "observe", "drivers", "integrations", "private"];
 
-/// Each line of code under `path`, with its file.
+/// Each line of code under `path`, with its file. Tests are left out.
 fn code(path: &Path) -> Vec<(String, String)> {
+    if path.file_stem().is_some_and(|name| name == "tests") {
+        return Vec::new();
+    }
     if path.is_dir() {
         return fs::read_dir(path)
             .unwrap()
             .flat_map(|entry| code(&entry.unwrap().path()))
             .collect();
     }
-    let text =
-        if path.ends_with("tests.rs") { String::new() } else { fs::read_to_string(path).unwrap() };
-    let lines = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+    let text = fs::read_to_string(path).unwrap();
+    let lines = text.lines().take_while(|line| *line != "mod tests {");
+    let lines = lines.filter(|line| !line.trim_start().starts_with("//"));
     lines.map(|line| (path.display().to_string(), line.to_owned())).collect()
 }
 

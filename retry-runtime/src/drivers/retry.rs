@@ -45,13 +45,12 @@ impl<'a, K> Retry<'a, K> {
         describe: Describe<E>,
         store: ResultStore<T, E, K>,
     ) -> Option<Result<T, E>> {
-        match outcome {
-            Some(Ok(value)) if values.until.is_none() && !(values.is_error)(&value) => {
-                self.call.succeed();
-                Some(Ok(value))
-            }
-            outcome => self.finish_slowly(outcome, errors, values, interrupt, describe, store),
+        if matches!(&outcome, Some(Ok(value)) if values.until.is_none() && !(values.is_error)(value))
+        {
+            self.call.succeed();
+            return outcome;
         }
+        self.finish_slowly(outcome, errors, values, interrupt, describe, store)
     }
 
     #[inline(never)]
@@ -69,11 +68,7 @@ impl<'a, K> Retry<'a, K> {
     }
 
     /// The first half of `finish`, for a call that has a hook to run before the second.
-    #[expect(
-        clippy::needless_pass_by_value,
-        clippy::result_large_err,
-        reason = "made for each call"
-    )]
+    #[expect(clippy::result_large_err, reason = "the slow path")]
     pub fn decide<T, E>(
         &mut self,
         outcome: Option<Result<T, E>>,

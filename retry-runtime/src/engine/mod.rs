@@ -4,17 +4,19 @@
 //! for a permit, makes the attempt, and hands the permit back to [`Engine::settle`].
 
 mod backoff;
+mod history;
 #[cfg(test)]
 mod tests;
 
 use crate::guards::breaker::Ticket;
-use crate::guards::budget::{Lane, Patience, Sample, Seat, Setback, Turn};
+use crate::guards::budget::{Lane, Sample, Setback, Turn};
 use crate::guards::{Breaker, Budget};
 use crate::values::event::{BreakerState, Next, Outcome, Stop};
-use crate::values::failure::{Failure, Origin, Verdict};
+use crate::values::failure::{Failure, Origin};
 use crate::values::policy::{NEVER, Nanos, SECOND, Settings, nanos};
 use crate::values::rare::Rare;
-use backoff::{Asked, Waits};
+use backoff::Asked;
+use history::History;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
@@ -22,8 +24,6 @@ use std::time::{Duration, Instant};
 const TICK: Nanos = SECOND / 1000;
 /// The longest wait for a server or the budget, in a call without a deadline.
 const LONGEST_WAIT: Nanos = 3600 * SECOND;
-/// How many retries are looked ahead at one by one. Later ones are taken to be like the last.
-const LOOK_AHEAD: u32 = 64;
 
 /// What a call runs under.
 #[derive(Clone, Copy)]
@@ -94,23 +94,6 @@ pub(crate) struct Engine {
     attempts: u32,
     /// Boxed, so that a call which succeeds stays small.
     history: Rare<History>,
-}
-
-/// What a call keeps once an attempt has not succeeded.
-struct History {
-    waits: Waits,
-    /// Retries that inner calls made, or that the budget withheld.
-    others: Spent,
-    /// When the wait for the next attempt ends.
-    due: Nanos,
-    /// How far the budget has put it behind its schedule.
-    held: Nanos,
-    /// Whether it is in the budget's line, since a late timer is no hold.
-    is_in_line: bool,
-    /// How long the last attempt took, and the wait that it was asked for.
-    took: Nanos,
-    asked: Asked,
-    seat: Option<Seat>,
 }
 
 impl Terms<'_> {
@@ -257,32 +240,10 @@ impl Engine {
     }
 
     fn ask_budget(&mut self, terms: Terms<'_>, now: Now, waker: &Waker) -> Turn {
-        let (attempts, spent) = (self.attempts, self.spent().retries);
-        let Some(history) = &mut *self.history else { return Turn::Go };
-        let Some(mut seat) = history.seat.take() else { return Turn::Go };
-        let retries_left = terms.settings.max.saturating_sub(spent);
-        let plain = || history.plain_backoff(terms, now, attempts, retries_left);
-        let turn = seat.ask(now.instant(), attempts, waker, || Patience {
-            began: now.started,
-            due: now.at(history.due),
-            held: Duration::from_nanos(history.held),
-            last_retry: now.at(plain().0),
-            end: now.at(match terms.end(now) {
-                NEVER => history.due.saturating_add(LONGEST_WAIT),
-                end => end,
-            }),
-        });
-        match turn {
-            Turn::Go if history.is_in_line => history.held += now.elapsed - history.due,
-            Turn::GiveUp => {
-                let retries = history.others.retries.saturating_add(plain().1);
-                history.others = Spent { retries, were_withheld: true };
-            }
-            Turn::Go | Turn::AskAt(_) => {}
-        }
-        history.is_in_line = matches!(turn, Turn::AskAt(_));
-        history.seat = Some(seat);
-        turn
+        let retries_left = terms.settings.max.saturating_sub(self.spent().retries);
+        self.history.as_mut().map_or(Turn::Go, |history| {
+            history.ask_budget(terms, now, waker, self.attempts, retries_left)
+        })
     }
 
     /// Whether a success concerns the budget, which saves the others a look at the clock.
@@ -360,19 +321,7 @@ impl Engine {
     }
 
     fn history(&mut self, seed: u64) -> &mut History {
-        self.history.get_or_insert_with(|| {
-            let (waits, others) = (Waits::new(seed), Spent::default());
-            Box::new(History {
-                waits,
-                others,
-                due: 0,
-                held: 0,
-                is_in_line: false,
-                took: 0,
-                asked: Asked::Nothing,
-                seat: None,
-            })
-        })
+        self.history.get_or_insert_with(|| Box::new(History::new(seed)))
     }
 
     /// Any answer shows that the server is up. So polling is never held: it leaves its seat.
@@ -387,55 +336,5 @@ impl Engine {
         if let Some(budget) = terms.budget {
             budget.answered(seat, now.clock, origin, permit.sample(terms.settings, now));
         }
-    }
-}
-
-impl History {
-    fn plan_retry(
-        &mut self,
-        permit: Permit,
-        terms: Terms<'_>,
-        now: Now,
-        ending: &Ending<'_>,
-    ) -> Next {
-        self.took = now.elapsed.saturating_sub(permit.began);
-        let has_failed_again = ending.outcome == Outcome::Transient && self.asked.least() > Some(0);
-        self.asked = match ending.failure.retry_after.map(nanos) {
-            Some(wait) if has_failed_again => Asked::AtLeast(wait),
-            Some(wait) => Asked::Exactly(wait),
-            None if ending.failure.verdict == Some(Verdict::Now) => Asked::Exactly(0),
-            None => Asked::Nothing,
-        };
-        let room = terms.room(now, now.elapsed, self.asked);
-        match self.waits.next(terms.settings, permit.number, self.asked, room) {
-            Some(wait) => {
-                // Time in the budget's line was backoff too, so the call catches up on its schedule.
-                let least = self.asked.least().unwrap_or(terms.settings.base / 2);
-                let spared = self.held.min(wait.saturating_sub(least));
-                let wait = wait - spared;
-                (self.due, self.held) = (now.elapsed + wait, self.held - spared);
-                Next::Wait(Duration::from_nanos(wait))
-            }
-            None if self.asked.least() > Some(0) => Next::Stop(Stop::RetryAfter),
-            None => Next::Stop(Stop::Deadline),
-        }
-    }
-
-    /// When plain backoff would start its last retry if all failed as the last attempt did, and
-    /// how many retries it would still make.
-    fn plain_backoff(&self, terms: Terms<'_>, now: Now, attempts: u32, most: u32) -> (Nanos, u32) {
-        let (mut waits, mut start, mut step) = (self.waits, self.due.saturating_sub(self.held), 0);
-        for retries in 1..most.min(LOOK_AHEAD) {
-            let took = terms.settings.grown(self.took, retries + 1);
-            let failed = start.saturating_add(took);
-            let room = terms.room(now, failed, self.asked.again());
-            let retry = attempts.saturating_add(retries);
-            let Some(wait) = waits.next(terms.settings, retry, self.asked.again(), room) else {
-                return (start, retries);
-            };
-            (start, step) = (failed + wait, took + wait);
-        }
-        let rest = step.saturating_mul(most.saturating_sub(LOOK_AHEAD).into());
-        (start.saturating_add(rest).min(terms.end(now)), most)
     }
 }

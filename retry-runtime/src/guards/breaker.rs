@@ -175,6 +175,14 @@ mod tests {
     use super::*;
 
     #[test]
+    fn an_answer_resets_the_count() {
+        let (breaker, now) = (Breaker::new(2, Duration::MAX), Instant::now());
+        breaker.failed(breaker.admit(now).unwrap(), now);
+        breaker.answered(breaker.admit(now).unwrap());
+        assert_eq!(breaker.failed(breaker.admit(now).unwrap(), now), None);
+    }
+
+    #[test]
     fn a_healthy_servers_calls_take_no_lock() {
         let (breaker, now) = (Breaker::new(2, Duration::ZERO), Instant::now());
         breaker.failed(breaker.admit(now).unwrap(), now);

@@ -115,3 +115,9 @@ fn the_signature_must_fit_the_options() {
     let block = expand_block("runtime resumes = [out], idempotent, || f(out)".parse().unwrap());
     assert!(!block.to_string().contains("compile_error"));
 }
+
+#[test]
+fn the_error_points_at_the_write() {
+    let mentions = super::Mentions::of("let method = http::Method::POST;".parse().unwrap());
+    assert_eq!(mentions.writes[0].tokens.to_string(), "Method :: POST");
+}
