@@ -31,7 +31,7 @@ const STYLES: [(&str, &str, &str); 4] = [
     ),
 ];
 
-const PRELUDE: &str = "#![allow(dead_code)]
+const PRELUDE: &str = "#![allow(dead_code, unused_braces)]
 use std::io::{Error, ErrorKind, Result};
 fn is_reset(error: &Error) -> bool { error.kind() == ErrorKind::ConnectionReset }
 fn is_err(result: &Result<u64>) -> bool { result.is_err() }
