@@ -9,7 +9,12 @@ use std::time::Instant;
 
 const OURS: &str =
     concat!("retry-runtime = { path = '", env!("CARGO_MANIFEST_DIR"), "/../retry-runtime' }");
+const REQWEST: &str =
+    "reqwest = { version = '0.13', default-features = false, features = ['http2', 'json'] }";
 const BODY: &str = "Ok(work(id).await? + N)";
+const REQUEST: &str = "let response = reqwest::Client::new().get(id.to_string()).send().await;
+    let text = response.map_err(Error::other)?.error_for_status().map_err(Error::other)?.text().await;
+    Ok(text.map_err(Error::other)?.len() as u64 + N)";
 
 /// Each style's dependency and function, in which `N` is its number.
 const STYLES: [(&str, &str, &str); 4] = [
@@ -80,11 +85,11 @@ fn source(function: &str, count: u32, edit: u32, calls_them: bool) -> anyhow::Re
         format!("{PRELUDE}{}", if function.contains("BACKOFF") { BACKOFF } else { "" });
     let mut calls = String::new();
     for number in 0..count {
-        let body = BODY.replace('N', &(if number == 0 { edit } else { number }).to_string());
+        let added = format!("+ {}", if number == 0 { edit } else { number });
         writeln!(
             source,
             "{}",
-            function.replace("_N", &format!("_{number}")).replace("BODY", &body)
+            function.replace("_N", &format!("_{number}")).replace("+ N", &added)
         )?;
         if calls_them {
             writeln!(calls, "run(Box::pin(call_{number}(1)));")?;
@@ -97,40 +102,48 @@ fn source(function: &str, count: u32, edit: u32, calls_them: bool) -> anyhow::Re
     Ok(format!("{source}fn main() {{ {calls} }}"))
 }
 
+/// The seconds of a full check of 500 functions, and of one after an edit.
+fn check(project: &Project, function: &str) -> anyhow::Result<[f64; 2]> {
+    project.cargo("clean --package app")?;
+    project.write(&source(function, 500, 0, false)?)?;
+    let full = project.cargo("check")?.0;
+    project.write(&source(function, 500, 1, false)?)?;
+    Ok([full, project.cargo("check")?.0])
+}
+
 pub fn functions() -> anyhow::Result<()> {
     let mut rows = Vec::new();
     for (name, dependency, function) in STYLES {
-        let project = Project::new(name, dependency)?;
+        let (project, simple) = (Project::new(name, dependency)?, function.replace("BODY", BODY));
         let size = |count| {
-            project.write(&source(function, count, 0, true)?)?;
+            project.write(&source(&simple, count, 0, true)?)?;
             project.cargo("build --release")?;
             anyhow::Ok(std::fs::metadata(project.0.join("target/release/app"))?.len())
         };
         let bytes = (size(110)? - size(10)?) / 100;
+        let project = Project::new(name, &format!("{REQWEST}\n{dependency}"))?;
         project.cargo("check")?;
-        rows.push((name, function, project, bytes, Vec::new(), Vec::new()));
+        rows.push((name, function, project, bytes, Vec::new()));
     }
     for _ in 0..5 {
-        for (_, function, project, _, full, edited) in &mut rows {
-            project.cargo("clean --package app")?;
-            project.write(&source(function, 500, 0, false)?)?;
-            full.push(project.cargo("check")?.0);
-            project.write(&source(function, 500, 1, false)?)?;
-            edited.push(project.cargo("check")?.0);
+        for (_, function, project, _, samples) in &mut rows {
+            let [full, edited] = check(project, &function.replace("BODY", BODY))?;
+            let [sending, _] = check(project, &function.replace("BODY", REQUEST))?;
+            samples.push([full, edited, sending]);
         }
     }
     println!(
-        "| 500 functions | `cargo check`, s | After one edit, s | Bytes of binary for each |\n|---|---|---|---|"
+        "| 500 functions | `cargo check`, s | After one edit, s | If each sends a request, s | Bytes of binary for each |\n|---|---|---|---|---|"
     );
-    for (name, _, _, bytes, full, edited) in rows {
-        println!("| {name} | {:.2} | {:.2} | {bytes} |", median(full), median(edited));
+    for (name, _, _, bytes, samples) in rows {
+        let [full, edited, sending] =
+            [0, 1, 2].map(|column| median(samples.iter().map(|sample| sample[column]).collect()));
+        println!("| {name} | {full:.2} | {edited:.2} | {sending:.2} | {bytes} |");
     }
     Ok(())
 }
 
 pub fn dependencies() -> anyhow::Result<()> {
-    const REQWEST: &str =
-        "reqwest = { version = '0.13', default-features = false, features = ['http2', 'json'] }";
     println!("| A tokio and reqwest project | Crates | Clean debug build, s |\n|---|---|---|");
     for (name, dependency) in [("alone", ""), ("with retry-runtime", OURS)] {
         let project = Project::new(name, &format!("{REQWEST}\n{dependency}"))?;
