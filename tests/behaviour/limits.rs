@@ -270,3 +270,13 @@ async fn a_cut_does_not_replace_the_last_real_failure() {
     let error = report(under(policy!(timeout = "1s"), &script)).await.0.unwrap_err();
     assert_eq!(Interrupted::find(&error).unwrap().last_failure(), Some("connection reset"));
 }
+
+/// The reference's example, with sleeps in place of the client's own timeouts.
+#[tokio::test(start_paused = true)]
+async fn the_limits_fit_together_as_the_reference_shows() {
+    let policy = policy!(timeout = "5s", timeout_growth = 1.6, deadline = "25s", jitter = none);
+    let script = Script::new([FailAfter(secs(3)), FailAfter(secs(4)), Hang]);
+    assert!(under(policy, &script).await.is_err());
+    assert_eq!(script.starts_ms(), [0, 4000, 10_000]);
+    assert!((ms(22_800)..=ms(22_801)).contains(&script.elapsed()));
+}

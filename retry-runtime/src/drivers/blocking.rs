@@ -37,7 +37,11 @@ impl<K> Retry<'_, K> {
             self.end_wait();
         }
         let call = &mut self.call;
-        let result = (call.state.phase == Phase::Running).then(|| call.run(body).0.into_result());
+        // Set in place, which saves a large result a move.
+        let mut result = None;
+        if call.state.phase == Phase::Running {
+            call.run(|| result = Some(body().into_result()));
+        }
         signal.watch(&mut call.state.is_stopped, &mut Context::from_waker(Waker::noop()));
         (result, ResultTypes(PhantomData), Fallible::from_result)
     }
