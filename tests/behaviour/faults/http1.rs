@@ -161,6 +161,7 @@ async fn json_without_a_length_is_retried_only_if_it_ends_early() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "tls"), ignore = "without TLS, reqwest can't reach a SOCKS proxy")]
 async fn a_socks_proxy_fails() {
     const NO_AUTHENTICATION: [u8; 2] = [5, 0];
     let refusal = |code| vec![NO_AUTHENTICATION.to_vec(), vec![5, code, 0, 1, 0, 0, 0, 0, 0, 0]];
