@@ -1,7 +1,9 @@
 //! The facts of a failure, in the same form for every client.
 
 use super::fingerprint;
+use foldhash::quality::FixedState;
 use std::fmt;
+use std::hash::BuildHasher;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
@@ -237,7 +239,9 @@ pub(crate) struct Origin(pub NonZeroU32);
 
 impl Origin {
     pub fn of(server: &str) -> Self {
-        Self(NonZeroU32::MIN | (fingerprint(host_and_port(server)) >> 32) as u32)
+        // Unlike a fingerprint it is the same in every run, so that a seeded test repeats.
+        let hash = FixedState::default().hash_one(host_and_port(server));
+        Self(NonZeroU32::MIN | (hash >> 32) as u32)
     }
 }
 
