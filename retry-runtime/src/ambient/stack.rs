@@ -73,6 +73,13 @@ pub(crate) struct Hearing {
     pub consulted: Option<Failure>,
 }
 
+impl Frame {
+    /// Whether the user's code runs in it, and not just a layer's one request.
+    pub fn is_body(&self) -> bool {
+        self.claim != Claim::None
+    }
+}
+
 impl Ambient {
     /// The attempts of the task that is running.
     #[inline]

@@ -35,7 +35,7 @@ impl Write<'_> {
     pub fn begin(&self) -> Option<Result<OpenWrite, ChangedKey>> {
         stack::with_frames(|frames| {
             frames.last()?;
-            let author = frames.iter().rfind(|frame| frame.claim != Claim::None);
+            let author = frames.iter().rfind(|frame| frame.is_body());
             let is_vouched_for = author.is_some_and(|frame| frame.claim == Claim::Reasoned);
             Some(self.begin_in(frames, self.needs_key && !is_vouched_for))
         })
@@ -54,15 +54,15 @@ impl Write<'_> {
             return Err(ChangedKey);
         }
         // Only a body sends several requests in one attempt.
-        let is_in_body = frames.iter().any(|frame| frame.claim != Claim::None);
+        let is_in_body = frames.iter().any(Frame::is_body);
         let sent = stated.filter(|_| is_in_body).map(|key| (fingerprint(key), (self.content)()));
         let id = IDS.fetch_add(1, Relaxed);
         let mut reuses_key = false;
         for frame in frames.iter_mut() {
-            let lacks_key = if frame.claim == Claim::None {
-                self.needs_key && stated.is_none()
-            } else {
+            let lacks_key = if frame.is_body() {
                 needs_key && !has_key
+            } else {
+                self.needs_key && stated.is_none()
             };
             frame.seen.saw_write = true;
             if frame.seen.notes().open_writes.len() == MOST_NOTES {

@@ -1,7 +1,7 @@
 //! What a request risks, and what its answer then proves.
 
 use super::response::Head;
-use crate::ambient::stack::{self, Claim};
+use crate::ambient::stack;
 use crate::ambient::writes::{OpenWrite, Write};
 use crate::observe::logs;
 use crate::values::failure::{CONFLICT, Failure, Origin, host_and_port, split_url};
@@ -44,7 +44,7 @@ impl Outgoing<'_> {
     pub fn begin(self) -> Result<Exchange, Interrupted> {
         let (origin, mut is_in_body) = (Origin::of(self.server), false);
         stack::for_each(|frame| {
-            is_in_body |= frame.claim != Claim::None;
+            is_in_body |= frame.is_body();
             frame.seen.origin = Some(origin);
             frame.seen.add_success();
         });
