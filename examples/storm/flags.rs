@@ -5,7 +5,9 @@ use clap::Parser;
 use retry_runtime::{Policy, PolicyBuilder};
 use std::path::PathBuf;
 use std::time::Duration;
-use storm_model::{AFTERMATH, Doom, Drill, Fault, RateLimit, Server, Strategy, Traffic};
+use storm_model::{
+    AFTERMATH, Doom, Drill, Fault, Naming, Pattern, RateLimit, Server, Strategy, Traffic,
+};
 
 /// Shows what a retry policy does to a failing server, with the real retry code on virtual time.
 #[derive(Parser)]
@@ -63,6 +65,9 @@ pub struct Flags {
     /// Retried functions that call each other
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=10), help_heading = "Traffic")]
     layers: u8,
+    /// What tells the budget which server a call went to
+    #[arg(long, value_enum, default_value_t = Naming::Requests, help_heading = "Traffic")]
+    naming: Naming,
 
     /// Requests a second that the server can serve
     #[arg(long, default_value_t = 1000.0, help_heading = "Server")]
@@ -93,7 +98,22 @@ pub struct Flags {
     /// How long it lasts, or 0s for no fault
     #[arg(long, default_value = "30s", value_parser = duration, help_heading = "Fault")]
     lasts: Duration,
-    /// The share of requests that are refused or fail, up to 1
+    /// It hits only so many first attempts of each call, as a cold cache does
+    #[arg(long, group = "pattern", help_heading = "Fault")]
+    first_attempts: Option<u32>,
+    /// It hits each call until that is this old
+    #[arg(long, group = "pattern", value_parser = duration, help_heading = "Fault")]
+    until_age: Option<Duration>,
+    /// It hits all requests of some calls, and none of the others
+    #[arg(long, group = "pattern", help_heading = "Fault")]
+    shard: bool,
+    /// It comes and goes, for this long each
+    #[arg(long, group = "pattern", value_parser = duration, help_heading = "Fault")]
+    flapping: Option<Duration>,
+    /// After it, so many first attempts of each call fail for as long again
+    #[arg(long, group = "pattern", help_heading = "Fault")]
+    cold_restart: Option<u32>,
+    /// The share of requests that it hits, or with one of the flags above of calls, up to 1
     #[arg(long, default_value_t = 1.0, help_heading = "Fault")]
     share: f64,
     /// The share of calls that can never succeed, below 1
@@ -124,6 +144,7 @@ impl Flags {
             "--limit must be from 0.01 to 1e9 requests"
         );
         ensure!(!self.period.is_zero(), "--period must be above zero, such as 1s");
+        ensure!(self.flapping != Some(Duration::ZERO), "--flapping must be above zero, such as 5s");
         ensure!((0.0..=1.0).contains(&self.share), "--share must be from 0 to 1, such as 0.3");
         ensure!(
             (0.0..1.0).contains(&self.doomed),
@@ -154,6 +175,7 @@ impl Flags {
         let (capacity, answer) = (Some(self.capacity), self.answer.unwrap_or(latency));
         Ok(Drill {
             policy: self.policy().build()?,
+            second_policy: None,
             strategy: Strategy::Budget,
             layers: self.layers.into(),
             traffic,
@@ -165,14 +187,26 @@ impl Flags {
                 spread: 1.0,
                 rate_limit,
                 fault,
+                pattern: self.pattern(),
                 share,
                 starts,
                 lasts,
             },
             doomed: (self.doomed, self.doom),
-            is_observed: true,
+            naming: self.naming,
             seed,
         })
+    }
+
+    fn pattern(&self) -> Pattern {
+        let chosen = [
+            self.first_attempts.map(Pattern::FirstAttempts),
+            self.until_age.map(Pattern::UntilAge),
+            self.shard.then_some(Pattern::Shard),
+            self.flapping.map(Pattern::Flapping),
+            self.cold_restart.map(Pattern::Restart),
+        ];
+        chosen.into_iter().flatten().next().unwrap_or(Pattern::Random)
     }
 
     fn policy(&self) -> PolicyBuilder {

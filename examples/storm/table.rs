@@ -9,6 +9,7 @@ pub fn scenarios(seed: u64) -> bool {
         ("A service near its capacity", scenarios::without_room()),
         ("Worst cases", scenarios::worst_cases()),
         ("A server with room", scenarios::with_room()),
+        ("Faults of the call", scenarios::faults_of_calls()),
         ("A rate limit", scenarios::rate_limited()),
     ];
     let mut misses = 0;

@@ -1,7 +1,7 @@
 //! One run: the traffic, and the calls that it makes.
 
 use crate::results::{self, Results};
-use crate::server::{Load, Reply, Server};
+use crate::server::{Load, Reply, Request, Server};
 use backon::{ExponentialBuilder, Retryable};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -39,15 +39,30 @@ pub enum Strategy {
 pub enum Doom {
     /// They go to another host, which is down
     DeadHost,
+    /// They go to another host, which never answers
+    HungHost,
     /// The same host always fails them
     BadJob,
     /// The same host always throttles them
     ThrottledTenant,
 }
 
+/// What tells the budget which server a call went to.
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Naming {
+    /// The attribute sees each request
+    Requests,
+    /// Only errors name it, and answers and timeouts don't
+    Errors,
+    /// Nothing does
+    Nothing,
+}
+
 #[derive(Debug, Clone, Copy)]
 pub struct Drill {
     pub policy: Policy,
+    /// That of every other call, on the same budget.
+    pub second_policy: Option<Policy>,
     pub strategy: Strategy,
     /// How many retried functions call each other on the way to the server.
     pub layers: usize,
@@ -55,8 +70,7 @@ pub struct Drill {
     pub server: Server,
     /// The share of calls that can never succeed, and why.
     pub doomed: (f64, Doom),
-    /// Whether the attribute sees the requests, and so knows the server of an answer or a timeout.
-    pub is_observed: bool,
+    pub naming: Naming,
     pub seed: u64,
 }
 
@@ -64,6 +78,7 @@ struct World {
     drill: Drill,
     started: Instant,
     host: Url,
+    dead_host: Url,
     load: RefCell<Load>,
     results: RefCell<Results>,
     /// One for each layer of each client.
@@ -73,6 +88,9 @@ struct World {
 struct Call<'a> {
     world: &'a World,
     client: usize,
+    policy: Policy,
+    began: Duration,
+    shard: f64,
     is_doomed: bool,
     /// Its own, so that every strategy meets the same luck in the same attempt.
     luck: RefCell<Xoshiro256PlusPlus>,
@@ -98,6 +116,7 @@ impl Drill {
                 drill: self,
                 started: Instant::now(),
                 host: HOST.parse().expect("it is a URL"),
+                dead_host: DEAD_HOST.parse().expect("it is a URL"),
                 load: RefCell::default(),
                 results: RefCell::new(Results {
                     drill: self,
@@ -158,6 +177,13 @@ impl World {
         let call = Call {
             world: self,
             client,
+            policy: self
+                .drill
+                .second_policy
+                .filter(|_| index % 2 == 1)
+                .unwrap_or(self.drill.policy),
+            began,
+            shard: luck.random(),
             is_doomed,
             luck: RefCell::new(luck),
             requests: Cell::new(0),
@@ -183,12 +209,12 @@ impl Call<'_> {
         }
     }
 
-    #[retry(policy = self.world.drill.policy, budget = budget, idempotent)]
+    #[retry(policy = self.policy, budget = budget, idempotent)]
     async fn with_budget(&self, budget: &Budget, below: usize) -> Result<(), Error> {
         self.through(below).await
     }
 
-    #[retry(policy = self.world.drill.policy, budget = none, idempotent)]
+    #[retry(policy = self.policy, budget = none, idempotent)]
     async fn without_budget(&self, below: usize) -> Result<(), Error> {
         self.through(below).await
     }
@@ -202,7 +228,7 @@ impl Call<'_> {
                 .await
                 .map_err(|late| Error(late.failure()))?
         }
-        let policy = self.world.drill.policy;
+        let policy = self.policy;
         let backoff = ExponentialBuilder::new()
             .with_max_times(policy.max() as usize)
             .with_min_delay(policy.base())
@@ -214,29 +240,38 @@ impl Call<'_> {
     }
 
     async fn request(&self) -> Result<(), Error> {
-        let World { drill, started, host, load, results, .. } = self.world;
+        let World { drill, started, host, dead_host, load, results, .. } = self.world;
         let now = started.elapsed();
         self.requests.set(self.requests.get() + 1);
         results.borrow_mut().requests.push(now);
-        if drill.is_observed {
+        let doom = Some(drill.doomed.1).filter(|_| self.is_doomed);
+        let is_elsewhere = matches!(doom, Some(Doom::DeadHost | Doom::HungHost));
+        let host = if is_elsewhere { dead_host } else { host };
+        if drill.naming == Naming::Requests {
             // As a real `send()` does, this shows the attempt its server.
             let response =
                 http::Response::builder().url(host.clone()).body("").expect("it is valid");
             Response::from(response).check_status().expect("it is a 200");
         }
         let refused = now + drill.server.latency;
-        let doom = Some(drill.doomed.1).filter(|_| self.is_doomed);
+        let (number, call_began) = (self.requests.get(), self.began);
+        let request = Request { now, number, call_began, shard: self.shard };
         let reply = match doom {
+            Some(Doom::HungHost) => None,
             Some(Doom::DeadHost | Doom::BadJob) => Some((refused, Reply::Failure)),
             Some(Doom::ThrottledTenant) => {
                 Some((refused, Reply::Throttled(Some(Duration::from_secs(1)))))
             }
-            None => drill.server.request(now, &mut load.borrow_mut(), &mut self.luck.borrow_mut()),
+            None => {
+                drill.server.request(&request, &mut load.borrow_mut(), &mut self.luck.borrow_mut())
+            }
         };
         let Some((arrives, reply)) = reply else { return std::future::pending().await };
         sleep_until(*started + arrives).await;
-        let failure = Failure::new(Verdict::Transient)
-            .with_origin(if doom == Some(Doom::DeadHost) { DEAD_HOST } else { HOST });
+        let mut failure = Failure::new(Verdict::Transient);
+        if drill.naming != Naming::Nothing {
+            failure = failure.with_origin(host.as_str());
+        }
         match reply {
             Reply::Answer => Ok(()),
             Reply::Failure => Err(Error(failure.with_status(503))),

@@ -14,6 +14,6 @@ pub mod scenarios;
 mod server;
 pub mod sweep;
 
-pub use drill::{Doom, Drill, Strategy, Traffic};
+pub use drill::{Doom, Drill, Naming, Strategy, Traffic};
 pub use results::{AFTERMATH, Results};
-pub use server::{Fault, RateLimit, Server};
+pub use server::{Fault, Pattern, RateLimit, Server};

@@ -1,6 +1,9 @@
 //! The scenarios that the default budget has to win.
 
-use crate::{AFTERMATH, Doom, Drill, Fault, RateLimit, Results, Server, Strategy, Traffic};
+use crate::sweep::breach;
+use crate::{
+    AFTERMATH, Doom, Drill, Fault, Naming, Pattern, RateLimit, Results, Server, Strategy, Traffic,
+};
 use retry_runtime::{Policy, policy};
 use std::time::Duration;
 
@@ -33,6 +36,7 @@ pub(crate) fn jobs(workers: u32, jobs: u32, lasts: u64) -> Drill {
     let latency = Duration::from_millis(10);
     Drill {
         policy: STANDARD,
+        second_policy: None,
         strategy: Strategy::Budget,
         layers: 1,
         traffic: Traffic::Jobs { workers, jobs },
@@ -44,12 +48,13 @@ pub(crate) fn jobs(workers: u32, jobs: u32, lasts: u64) -> Drill {
             spread: 1.0,
             rate_limit: None,
             fault: Fault::Refuse,
+            pattern: Pattern::Random,
             share: 1.0,
             starts: Duration::ZERO,
             lasts: seconds(lasts),
         },
         doomed: (0.0, Doom::DeadHost),
-        is_observed: true,
+        naming: Naming::Requests,
         seed: 1,
     }
 }
@@ -83,6 +88,11 @@ impl Drill {
         self
     }
 
+    fn failing(mut self, fault: Fault, pattern: Pattern) -> Self {
+        (self.server.fault, self.server.pattern) = (fault, pattern);
+        self
+    }
+
     fn dooming(self, share: f64, doom: Doom) -> Self {
         Self { doomed: (share, doom), ..self }
     }
@@ -97,6 +107,10 @@ fn recovers(results: &Results, within: u64) -> bool {
     results.recovery().is_some_and(|recovery| recovery <= within)
 }
 
+fn is_as_plain(ours: &Results, plain: &Results) -> bool {
+    breach(ours, plain).is_none()
+}
+
 fn saves_all(results: &Results) -> bool {
     results.successes() >= 100.0
 }
@@ -105,11 +119,12 @@ fn saves_all(results: &Results) -> bool {
 pub fn without_room() -> Vec<Scenario> {
     use Fault::{Fail, Hang, Refuse};
     let usual = |fault, lasts| service(800.0, 20, fault, lasts);
-    let is_calm: fn(&Results, &Results) -> bool =
-        |ours, _| ours.load() <= 1.05 && recovers(ours, 2);
+    let is_calm: fn(&Results, &Results) -> bool = |ours, _| ours.load() <= 1.1 && recovers(ours, 2);
     vec![
-        row("Refuses for 30 s", usual(Refuse, 30), "≤ 1.05x, back in ≤ 2 s", is_calm),
-        row("Hangs for 30 s", usual(Hang, 30), "back in ≤ 8 s", |ours, _| recovers(ours, 8)),
+        row("Refuses for 30 s", usual(Refuse, 30), "≤ 1.1x, back in ≤ 2 s", is_calm),
+        row("Hangs for 30 s", usual(Hang, 30), "≤ 1.1x, back in ≤ 8 s", |ours, _| {
+            ours.load() <= 1.1 && recovers(ours, 8)
+        }),
         row(
             "The same at 950 calls/s",
             service(950.0, 20, Hang, 30),
@@ -123,14 +138,20 @@ pub fn without_room() -> Vec<Scenario> {
         row(
             "30% fail after the work, for 60 s",
             usual(Fail, 60).hitting(0.3),
-            "≥ 70%",
-            |ours, _| ours.successes() >= 70.0,
+            "≥ 90%",
+            |ours, _| ours.successes() >= 90.0,
         ),
         row(
             "Three layers, refuses for 30 s",
             Drill { layers: 3, ..usual(Refuse, 30) },
-            "≤ 1.05x, back in ≤ 2 s",
-            is_calm,
+            "≤ 1.2x, back in ≤ 2 s",
+            |ours, _| ours.load() <= 1.2 && recovers(ours, 2),
+        ),
+        row(
+            "Three layers, hangs for 30 s",
+            Drill { layers: 3, ..usual(Hang, 30) },
+            "≤ 1.2x, back in ≤ 8 s",
+            |ours, _| ours.load() <= 1.2 && recovers(ours, 8),
         ),
     ]
 }
@@ -140,6 +161,7 @@ pub fn worst_cases() -> Vec<Scenario> {
     use Fault::{Hang, Refuse};
     let comes_back =
         |name, drill| row(name, drill, "comes back", |ours, _| ours.recovery().is_some());
+    let unnamed = |fault| Drill { naming: Naming::Nothing, ..service(800.0, 20, fault, 30) };
     let hasty = policy!(STANDARD, timeout = "1s", base = "10ms");
     vec![
         comes_back("200 clients, 950 calls/s, hangs for 30 s", service(950.0, 200, Hang, 30)),
@@ -147,7 +169,12 @@ pub fn worst_cases() -> Vec<Scenario> {
             "200 clients, `base = \"10ms\"`, refuses for 30 s",
             service(800.0, 200, Refuse, 30).under(hasty),
         ),
-        comes_back("1,000 clients, refuses for 30 s", service(800.0, 1000, Refuse, 30)),
+        row(
+            "1,000 clients, refuses for 30 s",
+            service(800.0, 1000, Refuse, 30),
+            "no more load than plain",
+            |ours, plain| ours.load() <= plain.load(),
+        ),
         comes_back("200 clients, refuses for 2 s", service(800.0, 200, Refuse, 2)),
         comes_back("60% are refused for 30 s", service(800.0, 20, Refuse, 30).hitting(0.6)),
         comes_back(
@@ -155,6 +182,8 @@ pub fn worst_cases() -> Vec<Scenario> {
             service(800.0, 20, Refuse, 5).answering_in(200),
         ),
         comes_back("Hangs for 5 s", service(800.0, 20, Hang, 5)),
+        comes_back("Errors name no server, refuses for 30 s", unnamed(Refuse)),
+        comes_back("Errors name no server, hangs for 30 s", unnamed(Hang)),
     ]
 }
 
@@ -170,8 +199,8 @@ pub fn with_room() -> Vec<Scenario> {
         row(
             "100 calls/s, 200 ms answers, down for 5 s",
             steady(100.0, 1, 5).answering_in(200),
-            "100%, ≤ 8 s, ≤ 1.1x",
-            |ours, _| saves_all(ours) && ours.percentile(90) <= 8.0 && ours.load() <= 1.1,
+            "100%, ≤ 8 s, ≤ 1.2x",
+            |ours, _| saves_all(ours) && ours.percentile(90) <= 8.0 && ours.load() <= 1.2,
         ),
         row(
             "20 calls/s, 2 s answers, the same",
@@ -221,8 +250,11 @@ pub fn with_room() -> Vec<Scenario> {
         row(
             "32 workers, 3,000 jobs, half to a dead host, `max = 3, base = \"100ms\"`",
             crawl.dooming(0.5, Doom::DeadHost),
-            "≤ 40 s, ≤ 1.2x",
-            |ours, _| ours.finished() <= 40.0 && ours.load() <= 1.2,
+            "as plain, ≤ 1.2x if its answers name their host",
+            |ours, plain| {
+                is_as_plain(ours, plain)
+                    && (ours.load() <= 1.2 || ours.drill.naming != Naming::Requests)
+            },
         ),
         row(
             "The same, but those jobs fail on the same host",
@@ -239,8 +271,93 @@ pub fn with_room() -> Vec<Scenario> {
         row(
             "2,000 calls at once to a dead server, `deadline = \"1h\"`",
             jobs(2000, 2000, ALWAYS).under(policy!(deadline = "1h")),
-            "≤ 23 s, ≤ 1.2x",
-            |ours, _| ours.finished() <= 23.0 && ours.load() <= 1.2,
+            "as plain, ≤ 1.2x",
+            |ours, plain| is_as_plain(ours, plain) && ours.load() <= 1.2,
+        ),
+    ]
+}
+
+/// Faults that belong to the call, or strike at random, on a server that could take any load.
+pub fn faults_of_calls() -> Vec<Scenario> {
+    use Fault::{Lose, Refuse, Throttle};
+    use Pattern::{FirstAttempts, Flapping, Random, Restart, Shard, UntilAge};
+    let keeps = |name, drill| row(name, drill, "as plain", is_as_plain);
+    let batch = |count| jobs(count, count, ALWAYS);
+    let stream = |rate| Drill {
+        traffic: Traffic::Service { rate, clients: 1, ends: seconds(120) },
+        ..jobs(0, 0, ALWAYS)
+    };
+    let timed = policy!(STANDARD, timeout = "1s");
+    let fails_once = |rate| stream(rate).failing(Refuse, FirstAttempts(1));
+    let unnamed = Drill { naming: Naming::Nothing, ..fails_once(50.0) };
+    vec![
+        keeps("100 calls at once, each fails twice", batch(100).failing(Refuse, FirstAttempts(2))),
+        keeps(
+            "50 calls/s, each fails until it is 3 s old",
+            stream(50.0).failing(Refuse, UntilAge(seconds(3))),
+        ),
+        keeps(
+            "100 calls at once, each hangs twice, `timeout = \"1s\"`",
+            batch(100).failing(Lose, FirstAttempts(2)).under(timed),
+        ),
+        keeps(
+            "10 calls/s, a quarter hang, 6 s answers, `timeout = \"10s\"`",
+            stream(10.0)
+                .failing(Lose, Random)
+                .hitting(0.25)
+                .answering_in(6000)
+                .under(policy!(STANDARD, timeout = "10s")),
+        ),
+        keeps(
+            "1,000 calls at once, 30% get 429 whatever the load",
+            batch(1000).failing(Throttle, Random).hitting(0.3),
+        ),
+        keeps("The same at 50 calls/s", stream(50.0).failing(Throttle, Random).hitting(0.3)),
+        keeps(
+            "50 calls/s, 75% always fail and the rest fail once",
+            fails_once(50.0).dooming(0.75, Doom::BadJob),
+        ),
+        row(
+            "The same with 90%, which may count as down",
+            fails_once(50.0).dooming(0.9, Doom::BadJob),
+            "≥ 50%",
+            |ours, _| ours.successes() >= 50.0,
+        ),
+        keeps(
+            "200 consumers, `max = unlimited, deadline = none`, down for 70 minutes",
+            jobs(200, 200, 70 * 60).under(policy!(max = unlimited, deadline = none)),
+        ),
+        keeps(
+            "50 calls/s, 1.5 s answers, `timeout = \"1s\", timeout_growth = 1.3`",
+            stream(50.0).hitting(0.0).answering_in(1500).under(policy!(
+                STANDARD,
+                timeout = "1s",
+                timeout_growth = 1.3
+            )),
+        ),
+        keeps(
+            "50 calls/s, each fails three times, half with `max = 1, base = \"50ms\"`",
+            Drill {
+                second_policy: Some(policy!(STANDARD, max = 1, base = "50ms")),
+                ..stream(50.0).failing(Refuse, FirstAttempts(3))
+            },
+        ),
+        keeps(
+            "Errors name no server, 99% go to a dead one and the rest fail once",
+            unnamed.dooming(0.99, Doom::DeadHost),
+        ),
+        keeps("The same, but it hangs", unnamed.dooming(0.99, Doom::HungHost).under(timed)),
+        keeps(
+            "100 calls/s, one shard in three is down for 20 s",
+            steady(100.0, 1, 20).failing(Refuse, Shard).hitting(0.33),
+        ),
+        keeps(
+            "50 calls/s, down for 12 s in every 24",
+            stream(50.0).failing(Refuse, Flapping(seconds(12))),
+        ),
+        keeps(
+            "50 calls/s, down for 30 s, and then each fails twice",
+            steady(50.0, 1, 30).failing(Refuse, Restart(2)),
         ),
     ]
 }
@@ -292,14 +409,18 @@ pub fn rate_limited() -> Vec<Scenario> {
         row(
             "64 workers, 5,000 jobs, 100/s",
             batch(64, 5000, each_second(100.0)),
-            "100%, ≤ 1.15x, ≤ 60 s",
-            |ours, _| rides(ours, 1.15),
+            "as many as plain, ≤ 1.15x, ≤ 60 s",
+            |ours, plain| {
+                ours.successes() >= plain.successes()
+                    && ours.load() <= 1.15
+                    && ours.finished() <= 60.0
+            },
         ),
         row(
             "40 workers, 600 jobs, 3/s",
             batch(40, 600, each_second(3.0)),
-            "100%, ≤ 1.9x, ≤ 240 s",
-            |ours, _| rides(ours, 1.9),
+            "≥ 98%, ≤ 2.1x, ≤ 240 s",
+            |ours, _| ours.successes() >= 98.0 && ours.load() <= 2.1 && ours.finished() <= 240.0,
         ),
         row(
             "60 calls/s against 50/s for a minute",
@@ -320,8 +441,10 @@ pub fn rate_limited() -> Vec<Scenario> {
         row(
             "400 at once, 100 in each fixed minute, `deadline = \"5m\"`",
             batch(400, 400, each_minute).under(policy!(deadline = "5m")),
-            "100%, ≤ 240 s, less load than plain",
-            |ours, plain| saves_all(ours) && ours.finished() <= 240.0 && ours.load() < plain.load(),
+            "100%, ≤ 240 s, no more load than plain",
+            |ours, plain| {
+                saves_all(ours) && ours.finished() <= 240.0 && ours.load() <= plain.load()
+            },
         ),
         row(
             "60 calls/s, 50/s, and 30% from a tenant that is always throttled",

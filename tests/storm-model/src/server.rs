@@ -14,6 +14,35 @@ pub enum Fault {
     Lose,
     /// Does the work, and then fails
     Fail,
+    /// Answers 429, whatever the load
+    Throttle,
+}
+
+/// Which requests a fault hits while it lasts.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Pattern {
+    /// Any, by chance.
+    Random,
+    /// So many first attempts of a call, as with a cold cache or a second mirror.
+    FirstAttempts(u32),
+    /// Those of a call that is younger than this, as with a file that is still being made.
+    UntilAge(Duration),
+    /// All of some calls and none of the others, as when one shard is down.
+    Shard,
+    /// Those in every other span of this length, as with a server that keeps crashing.
+    Flapping(Duration),
+    /// All. For as long again, so do so many first attempts, as after a restart with a cold cache.
+    Restart(u32),
+}
+
+/// What the server can tell of a request.
+pub(crate) struct Request {
+    pub now: Duration,
+    /// How many its call has sent, with this one, and when the first was.
+    pub number: u32,
+    pub call_began: Duration,
+    /// From 0 to 1, and the same for all of a call's requests.
+    pub shard: f64,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -39,7 +68,8 @@ pub struct Server {
     pub spread: f64,
     pub rate_limit: Option<RateLimit>,
     pub fault: Fault,
-    /// The share of requests that the fault hits.
+    pub pattern: Pattern,
+    /// The share of requests that a random fault hits, and of calls for any other.
     pub share: f64,
     pub starts: Duration,
     pub lasts: Duration,
@@ -90,21 +120,38 @@ impl Server {
         (self.starts..self.fault_ends()).contains(&now)
     }
 
+    fn hits(&self, request: &Request, chance: f64) -> bool {
+        let &Request { now, number, call_began, shard } = request;
+        let is_exposed = self.is_faulty(now) && shard < self.share;
+        match self.pattern {
+            Pattern::Random => self.is_faulty(now) && chance < self.share,
+            Pattern::FirstAttempts(count) => is_exposed && number <= count,
+            Pattern::UntilAge(age) => is_exposed && now < call_began + age,
+            Pattern::Shard => is_exposed,
+            Pattern::Flapping(span) => is_exposed && now.div_duration_f64(span) % 2.0 < 1.0,
+            Pattern::Restart(count) => {
+                let is_cold = (self.fault_ends()..self.fault_ends() + self.lasts).contains(&now);
+                self.is_faulty(now) || (is_cold && number <= count)
+            }
+        }
+    }
+
     /// Takes a request, and tells when its reply arrives, if it does.
     ///
     /// Queued work is done even if its client has gone, which is what makes a storm last.
     pub(crate) fn request(
         &self,
-        now: Duration,
+        request: &Request,
         load: &mut Load,
         luck: &mut Xoshiro256PlusPlus,
     ) -> Option<(Duration, Reply)> {
-        let (is_hit, slowness) =
-            (luck.random_bool(self.share), luck.random_range(1.0..=self.spread));
-        let is_hit = is_hit && self.is_faulty(now);
+        let now = request.now;
+        let is_hit = self.hits(request, luck.random());
+        let slowness = luck.random_range(1.0..=self.spread);
         let refusal = |reply| Some((now + self.latency, reply));
         let resumes = match self.fault {
             Fault::Refuse if is_hit => return refusal(Reply::Failure),
+            Fault::Throttle if is_hit => return refusal(Reply::Throttled(None)),
             Fault::Lose if is_hit => return None,
             Fault::Hang if self.is_faulty(now) => self.fault_ends(),
             _ => now,
