@@ -4,8 +4,8 @@ use crate::support::Does::Fail;
 use crate::support::{Script, ms, reset, secs, under};
 use flaky::{Server, Step};
 use retry_runtime::{
-    Breaker, Budget, Outcome, Policy, Retrier, Stop, Verdict, observe, policy, report, retrying,
-    testing,
+    Breaker, Budget, Failure, Outcome, Policy, Retrier, Stop, Verdict, observe, policy, report,
+    retrying, testing,
 };
 use std::io;
 use tokio::time::{Instant, sleep};
@@ -64,7 +64,7 @@ async fn it_shares_a_budget_a_breaker_and_an_enclosing_calls_retries() {
     let (budget, failures) = (Budget::new(), std::cell::Cell::new(0));
     let consume = async |mut retrier: Retrier| loop {
         failures.set(failures.get() + 1);
-        if let Err(stop) = retrier.failed(&reset()).await {
+        if let Err(stop) = retrier.failed(&Failure::new(true).with_origin("feed.test")).await {
             return stop;
         }
     };

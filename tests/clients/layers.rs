@@ -189,3 +189,27 @@ async fn a_key_that_changes_around_them_is_not_sent() {
         assert_eq!(server.hits("/"), 1);
     }
 }
+
+#[tokio::test]
+async fn they_lose_no_call_where_each_url_fails_twice() {
+    let server = Server::start().await;
+    let quick = policy!(base = "50ms");
+    let middleware = with_middleware(RetryMiddleware::new(quick));
+    let http = client();
+    let layer = ServiceBuilder::new().layer(RetryLayer::new(quick)).service_fn(
+        move |request: http::Request<String>| {
+            let sent = http.execute(request.try_into().unwrap());
+            async { sent.await.map(http::Response::from) }
+        },
+    );
+    let fetch = async |page: u32| {
+        let url = server.script(&format!("/{page}"), [503, 503, 200].map(Step::status));
+        if page < 100 {
+            middleware.get(url).send().await.unwrap().status()
+        } else {
+            layer.clone().oneshot(request(&Method::GET, &url, None)).await.unwrap().status()
+        }
+    };
+    let statuses = futures_util::future::join_all((0..200).map(fetch)).await;
+    assert!(statuses.iter().all(http::StatusCode::is_success));
+}

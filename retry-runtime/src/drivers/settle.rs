@@ -25,7 +25,7 @@ impl Call<'_> {
         state.phase = Phase::Over;
         let is_unremarkable = state.is_alone
             && state.permit.ticket.is_none()
-            && !state.engine.wants_time_of_success(terms, state.seen.origin)
+            && !state.engine.wants_time_of_success(terms)
             && !observe::records_first_success();
         if !is_unremarkable {
             self.tell_of_success();
@@ -55,8 +55,7 @@ impl Call<'_> {
         let has_event = permit.number > 1
             || observe::records_first_success()
             || (!is_alone && observe::is_reporting());
-        let now = (has_event || self.state.engine.wants_time_of_success(terms, origin))
-            .then(|| self.now());
+        let now = (has_event || self.state.engine.wants_time_of_success(terms)).then(|| self.now());
         if let Some(state) = self.state.engine.succeed(permit, terms, now, origin) {
             self.log_breaker(state);
         }

@@ -1,16 +1,19 @@
 //! The schedule of a call that retries: its next wait, and how far the budget has delayed it.
 
 use super::backoff::{Asked, Waits};
-use super::{Ending, LONGEST_WAIT, Now, Permit, Spent, Terms};
-use crate::guards::budget::{Patience, Seat, Turn};
+use super::{Ending, Now, Permit, Spent, TICK, Terms};
+use crate::guards::budget::{Membership, Schedule, Turn};
 use crate::values::event::{Next, Outcome, Stop};
 use crate::values::failure::Verdict;
-use crate::values::policy::{NEVER, Nanos, nanos};
+use crate::values::policy::{Nanos, SECOND, nanos};
 use std::task::Waker;
 use std::time::Duration;
 
 /// How many retries are looked ahead at one by one. Later ones are taken to be like the last.
 const LOOK_AHEAD: u32 = 64;
+/// The budget may make a call longer by one part in this many, and by this much.
+const LATE_PART: Nanos = 3;
+const LATE_EXTRA: Nanos = 5 * SECOND;
 
 /// What a call keeps once an attempt has not succeeded.
 pub(super) struct History {
@@ -26,7 +29,7 @@ pub(super) struct History {
     /// How long the last attempt took, and the wait that it was asked for.
     took: Nanos,
     asked: Asked,
-    pub seat: Option<Seat>,
+    pub membership: Option<Membership>,
 }
 
 impl History {
@@ -39,7 +42,7 @@ impl History {
             is_in_line: false,
             took: 0,
             asked: Asked::Nothing,
-            seat: None,
+            membership: None,
         }
     }
 
@@ -49,31 +52,44 @@ impl History {
         now: Now,
         waker: &Waker,
         attempts: u32,
-        retries_left: u32,
+        retries: u32,
     ) -> Turn {
-        let Some(mut seat) = self.seat.take() else { return Turn::Go };
-        let plain = || self.plain_backoff(terms, now, attempts, retries_left);
-        let turn = seat.ask(now.instant(), attempts, waker, || Patience {
-            began: now.started,
-            due: now.at(self.due),
-            held: Duration::from_nanos(self.held),
-            last_retry: now.at(plain().0),
-            end: now.at(match terms.end(now) {
-                NEVER => self.due.saturating_add(LONGEST_WAIT),
-                end => end,
-            }),
-        });
+        let Some(mut membership) = self.membership.take() else { return Turn::Go };
+        let plain =
+            || self.plain_backoff(terms, now, attempts, terms.settings.max.saturating_sub(retries));
+        let schedule = || self.schedule(terms, now, retries, plain());
+        let turn = membership.ask(now.instant(), waker, schedule);
         match turn {
             Turn::Go if self.is_in_line => self.held += now.elapsed - self.due,
             Turn::GiveUp => {
-                let retries = self.others.retries.saturating_add(plain().1);
+                let retries = self.others.retries.saturating_add(plain().retries);
                 self.others = Spent { retries, were_withheld: true };
             }
             Turn::Go | Turn::AskAt(_) => {}
         }
         self.is_in_line = matches!(turn, Turn::AskAt(_));
-        self.seat = Some(seat);
+        self.membership = Some(membership);
         turn
+    }
+
+    fn schedule(&self, terms: Terms<'_>, now: Now, retries: u32, plain: Forecast) -> Schedule {
+        let deadline = terms.end(now);
+        let plain_end = plain.last_retry.saturating_add(self.took);
+        let late_end = plain_end.saturating_add(plain_end / LATE_PART).saturating_add(LATE_EXTRA);
+        let overdue = late_end.min(deadline).saturating_sub(plain.shortest);
+        Schedule {
+            call_began: now.started,
+            last_retry: now.at(plain.last_retry),
+            retries: retries.saturating_add(plain.retries),
+            overdue: now.at(overdue),
+            latest: now.at(deadline.saturating_sub(plain.shortest)),
+            deadline: now.at(deadline),
+        }
+    }
+
+    /// What a call that is behind its schedule may shorten `wait` to.
+    fn shortened(&self, wait: Nanos) -> Nanos {
+        self.asked.least().unwrap_or(wait / 2).min(wait)
     }
 
     pub fn plan_retry(
@@ -95,8 +111,7 @@ impl History {
         match self.waits.next(terms.settings, permit.number, self.asked, room) {
             Some(wait) => {
                 // Time in the budget's line was backoff too, so the call catches up on its schedule.
-                let least = self.asked.least().unwrap_or(terms.settings.base / 2);
-                let spared = self.held.min(wait.saturating_sub(least));
+                let spared = self.held.min(wait - self.shortened(wait));
                 let wait = wait - spared;
                 (self.due, self.held) = (now.elapsed + wait, self.held - spared);
                 Next::Wait(Duration::from_nanos(wait))
@@ -106,27 +121,38 @@ impl History {
         }
     }
 
-    /// When plain backoff would start its last retry if all failed as the last attempt did, and
-    /// how many retries it would still make.
-    pub fn plain_backoff(
-        &self,
-        terms: Terms<'_>,
-        now: Now,
-        attempts: u32,
-        most: u32,
-    ) -> (Nanos, u32) {
-        let (mut waits, mut start, mut step) = (self.waits, self.due.saturating_sub(self.held), 0);
-        for retries in 1..most.min(LOOK_AHEAD) {
-            let took = terms.settings.grown(self.took, retries + 1);
-            let failed = start.saturating_add(took);
-            let room = terms.room(now, failed, self.asked.again());
-            let retry = attempts.saturating_add(retries);
-            let Some(wait) = waits.next(terms.settings, retry, self.asked.again(), room) else {
-                return (start, retries);
+    /// What plain backoff would still do, if all its retries failed as the last attempt did.
+    pub fn plain_backoff(&self, terms: Terms<'_>, now: Now, attempts: u32, most: u32) -> Forecast {
+        let (mut waits, asked) = (self.waits, self.asked.again());
+        let last_retry = self.due.saturating_sub(self.held);
+        let shortest = self.took.saturating_add(self.took / 2).saturating_add(5 * TICK);
+        let mut forecast = Forecast { last_retry, retries: 1, shortest };
+        let mut step = 0;
+        while forecast.retries < most.min(LOOK_AHEAD) {
+            let took = terms.settings.grown(self.took, forecast.retries + 1);
+            let failed = forecast.last_retry.saturating_add(took);
+            let retry = attempts.saturating_add(forecast.retries);
+            let room = terms.room(now, failed, asked);
+            let Some(wait) = waits.next(terms.settings, retry, asked, room) else {
+                return forecast;
             };
-            (start, step) = (failed + wait, took + wait);
+            step = took + wait;
+            forecast.last_retry = failed + wait;
+            forecast.retries += 1;
+            forecast.shortest = forecast.shortest.saturating_add(took + self.shortened(wait));
         }
         let rest = step.saturating_mul(most.saturating_sub(LOOK_AHEAD).into());
-        (start.saturating_add(rest).min(terms.end(now)), most)
+        forecast.last_retry = forecast.last_retry.saturating_add(rest).min(terms.end(now));
+        forecast.retries = most;
+        forecast
     }
+}
+
+/// What is left of a call under plain backoff.
+#[derive(Clone, Copy)]
+pub(super) struct Forecast {
+    pub last_retry: Nanos,
+    pub retries: u32,
+    /// How long those retries take with shortened waits.
+    shortest: Nanos,
 }

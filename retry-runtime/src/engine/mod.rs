@@ -9,7 +9,7 @@ mod history;
 mod tests;
 
 use crate::guards::breaker::Ticket;
-use crate::guards::budget::{Lane, Sample, Setback, Turn};
+use crate::guards::budget::{FailedAttempt, GateKey, Sample, Turn};
 use crate::guards::{Breaker, Budget};
 use crate::values::event::{BreakerState, Next, Outcome, Stop};
 use crate::values::failure::{Failure, Origin};
@@ -155,8 +155,10 @@ impl Permit {
 
     fn sample(self, settings: &Settings, now: Now) -> Sample {
         let enclosing = now.enclosing_limit.saturating_sub(self.began);
-        let limit = Duration::from_nanos(settings.attempt_end(self.number, 0).min(enclosing));
-        Sample { sent: now.at(self.began), ended: now.instant(), limit, is_retry: false }
+        let limit = Duration::from_nanos(
+            settings.attempt_end(settings.max.saturating_add(1), 0).min(enclosing),
+        );
+        Sample { call_began: now.started, sent: now.at(self.began), ended: now.instant(), limit }
     }
 }
 
@@ -240,16 +242,16 @@ impl Engine {
     }
 
     fn ask_budget(&mut self, terms: Terms<'_>, now: Now, waker: &Waker) -> Turn {
-        let retries_left = terms.settings.max.saturating_sub(self.spent().retries);
+        let retries = self.spent().retries;
         self.history.as_mut().map_or(Turn::Go, |history| {
-            history.ask_budget(terms, now, waker, self.attempts, retries_left)
+            history.ask_budget(terms, now, waker, self.attempts, retries)
         })
     }
 
     /// Whether a success concerns the budget, which saves the others a look at the clock.
     #[inline]
-    pub fn wants_time_of_success(&self, terms: Terms<'_>, origin: Option<Origin>) -> bool {
-        self.history.is_some() || terms.budget.is_some_and(|budget| budget.is_listening(origin))
+    pub fn wants_time_of_success(&self, terms: Terms<'_>) -> bool {
+        self.history.is_some() || terms.budget.is_some_and(Budget::is_listening)
     }
 
     /// Ends the call with a value. Gives the breaker's new state, if it has one.
@@ -282,19 +284,27 @@ impl Engine {
         if !is_transient {
             self.tell_budget_of_answer(permit, terms, now, origin);
         } else if let Some(budget) = terms.budget {
-            let setback = Setback {
-                lane: Lane { clock: now.clock, origin, is_throttled: ending.failure.is_throttled },
+            let mut failed = FailedAttempt {
+                key: GateKey {
+                    clock: now.clock,
+                    server: origin,
+                    is_throttled: ending.failure.is_throttled,
+                },
                 sample: permit.sample(terms.settings, now),
                 is_timeout: ending.failure.is_timeout && permit.had_its_time(terms, now),
-                was_withheld: ending.inner.were_withheld,
-                asked: ending.failure.retry_after,
-                cap: Duration::from_nanos(terms.settings.cap),
                 is_unobserved: origin != ending.server,
+                retries: self.spent().retries,
             };
-            let seat = self.history.as_mut().and_then(|history| history.seat.take());
-            let seat = budget.failed(seat, setback, matches!(next, Next::Wait(_)));
+            // A timeout that came before the call's own limits shows one that is set in the body.
+            if failed.is_timeout
+                && now.elapsed < permit.limit(terms.settings).min(now.enclosing_limit)
+            {
+                failed.sample.limit = failed.sample.ended - failed.sample.sent;
+            }
+            let membership = self.history.as_mut().and_then(|history| history.membership.take());
+            let membership = budget.failed(membership, failed, matches!(next, Next::Wait(_)));
             if let Some(history) = &mut *self.history {
-                history.seat = seat;
+                history.membership = membership;
             }
         }
         Settled { next, breaker }
@@ -324,7 +334,7 @@ impl Engine {
         self.history.get_or_insert_with(|| Box::new(History::new(seed)))
     }
 
-    /// Any answer shows that the server is up. So polling is never held: it leaves its seat.
+    /// Any answer shows that the server is up. So polling is never held: it leaves its membership.
     fn tell_budget_of_answer(
         &mut self,
         permit: Permit,
@@ -332,9 +342,9 @@ impl Engine {
         now: Now,
         origin: Option<Origin>,
     ) {
-        let seat = self.history.as_mut().and_then(|history| history.seat.take());
+        let membership = self.history.as_mut().and_then(|history| history.membership.take());
         if let Some(budget) = terms.budget {
-            budget.answered(seat, now.clock, origin, permit.sample(terms.settings, now));
+            budget.answered(membership, now.clock, origin, permit.sample(terms.settings, now));
         }
     }
 }

@@ -185,7 +185,11 @@ fn the_look_ahead_is_what_plain_backoff_then_does() {
         let foreseen =
             run.engine.history.as_ref().unwrap().plain_backoff(run.terms, run.now, 1, settings.max);
         while let Next::Wait(_) = run.fail(&transient(), |_| {}) {}
-        assert_eq!(foreseen, (run.now.elapsed, run.engine.spent().retries), "seed {seed}");
+        assert_eq!(
+            (foreseen.last_retry, foreseen.retries),
+            (run.now.elapsed, run.engine.spent().retries),
+            "seed {seed}"
+        );
     }
 }
 
@@ -197,7 +201,7 @@ fn the_look_ahead_lets_attempts_grow_with_their_timeout() {
     run.now.elapsed = SECOND;
     run.end(permit, &transient(), |_| {});
     let foreseen = run.engine.history.as_ref().unwrap().plain_backoff(run.terms, run.now, 1, 3);
-    assert_eq!(foreseen, ((1 + 1 + 2 + 2 + 4 + 4) * SECOND, 3));
+    assert_eq!((foreseen.last_retry, foreseen.retries), ((1 + 1 + 2 + 2 + 4 + 4) * SECOND, 3));
 }
 
 #[test]
@@ -242,41 +246,4 @@ fn retries_that_the_budget_withheld_stay_the_reason_to_stop() {
     let mut run = Run::new(&STEADY);
     run.fail(&transient(), |ending| ending.inner = Spent { retries: 3, were_withheld: true });
     assert_eq!(run.fail(&transient(), |_| {}), Next::Stop(Stop::Budget));
-}
-
-#[test]
-fn time_in_the_budgets_line_comes_off_later_waits() {
-    let (budget, started) = (Budget::new(), Instant::now());
-    let mut runs = [(); 9].map(|()| {
-        let mut run = Run::new(&STEADY);
-        (run.terms.budget, run.now.started) = (Some(&budget), started);
-        let permit = run.start().unwrap();
-        run.now.elapsed = 10 * SECOND;
-        run.end(permit, &transient(), |_| {});
-        run
-    });
-    // Four retries fill the window and never end, so the next is held for a fifth of 55 s.
-    let permits: Vec<_> = runs[..5].iter_mut().map(|run| run.start().unwrap()).collect();
-    let held = &mut runs[4];
-    assert_eq!(permits[4].began, (11 + 11) * SECOND);
-    assert_eq!(held.end(permits[4], &transient(), |_| {}), Next::Wait(Duration::from_millis(500)));
-    assert_eq!(held.engine.history.as_ref().unwrap().held, 19 * SECOND / 2);
-}
-
-#[test]
-fn the_budget_hears_what_concerns_it() {
-    let (budget, origin) = (Budget::new(), Some(Origin::of("a.test")));
-    let (mut failing, mut other) = (Run::new(&STEADY), Run::new(&STEADY));
-    (failing.terms.budget, other.terms.budget) = (Some(&budget), Some(&budget));
-    assert!(!other.engine.wants_time_of_success(other.terms, origin));
-    failing.fail(&transient().with_origin("a.test"), |ending| ending.server = origin);
-    assert!(other.engine.wants_time_of_success(other.terms, origin));
-    assert!(!other.engine.wants_time_of_success(other.terms, None));
-    assert!(failing.engine.wants_time_of_success(failing.terms, None));
-
-    let now = |elapsed| Now { elapsed, enclosing_limit: SECOND, ..other.now };
-    let had_its_time = |number, elapsed| {
-        Permit { number, began: 0, ticket: None }.had_its_time(other.terms, now(elapsed))
-    };
-    assert!(had_its_time(1, SECOND) && had_its_time(2, SECOND - 1) && !had_its_time(2, SECOND));
 }

@@ -1,351 +1,356 @@
-//! One server's line of retries, and when the next may leave it.
-//!
-//! - While the server is down, the line sends probes, ever more rarely.
-//! - Otherwise it leaves at the pace, or as the window has room. A line that has built up leaves
-//!   over a share of its age at the soonest, since other processes have their lines too.
-//! - Where answers take longer than that, the window would learn too late. The line then leaves
-//!   without it, until a queue shows.
+//! One server's line of retries, and when each may leave it.
 
-use super::health::{Health, Setback};
+use super::outage::Outage;
 use super::pace::Pace;
-use super::patience::{Outlook, Patience, Turn};
-use super::window::{Sample, Window, count};
+use super::window::Window;
+use super::{FailedAttempt, Sample, Schedule, Turn};
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Bound::{Excluded, Unbounded};
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-/// So few retrying calls can't overload a server, and are never held.
-const FEW: usize = 4;
-/// The same once the server has timed out, or if the calls may be spread over several gates.
-const FEWER: usize = 2;
-/// The longest silence before a probe, as a share of the outage.
-const PROBE_SHARE: f64 = 0.25;
-/// First attempts are probes too. While they keep coming, one retry is added to this many.
-const FIRST_ATTEMPTS_PER_PROBE: u32 = 50;
-const FIRST_ATTEMPTS_PER_PROBE_IN_DOUBT: u32 = 4;
-/// The time over which a line leaves, as a share of its age.
-const LEAVING_SHARE: f64 = 0.2;
-/// Answers are slow if fewer round trips than this fit that time.
-const ROUND_TRIPS: u32 = 2;
-/// The share of the time for which even a shut window is open.
-const NARROWEST_WINDOW: f64 = 0.02;
-/// Timers are this coarse, and may be so late that retries which fell due go together.
+const SCOUTS: u32 = 2;
+/// After a scout has failed in full, the next waits this long. After timeouts it waits this many
+/// times the last one's life, since even scouts keep a queue full if every client has some.
+const SCOUT_PAUSE: Duration = Duration::from_secs(2);
+const SCOUT_PAUSE_AFTER_TIMEOUTS: u32 = 4;
+/// While a server refuses, the line sends a probe for so many new calls, which may differ from the rest.
+const CALLS_PER_PROBE: u32 = 32;
+/// A line that hears nothing for this share of the server's silence sends a probe too. A waiter looks
+/// for evidence as often, by its own age.
+const LOOK: f64 = 0.1;
+/// A waiter outlives its schedule by this share, in which the scouts may yet find the server back.
+const GRACE: f64 = 0.15;
+/// Timers are this coarse.
 const TICK: Duration = Duration::from_millis(1);
-const BURST: Duration = Duration::from_millis(5);
 
-/// A place in line, which also names the retry once it has left.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
-    rank: u32,
-    arrival: u64,
+pub(super) struct Gate {
+    /// Without a name, its calls may go to different servers.
+    is_named: bool,
+    /// Whether only errors name its server, so that an answer which names none may be its own.
+    is_unobserved: bool,
+    members: usize,
+    next_id: u64,
+    line: BTreeMap<u64, Waker>,
+    wakers: Vec<Waker>,
+    in_flight: u32,
+    /// The retries in flight that may yet be refused, by when they were sent.
+    unaccepted: BTreeSet<(Instant, u64)>,
+    /// When a first attempt last ended, or a retry last left the line.
+    last_news: Instant,
+    calls_since_probe: u32,
+    scouts: u32,
+    next_scout: Instant,
+    outage: Outage,
+    limiter: Limiter,
+}
+
+enum Limiter {
+    Window(Window),
+    Pace(Pace),
+}
+
+pub(super) struct Member {
+    /// Older calls have lower ones.
+    id: u64,
+    failures: u32,
+    has_timed_out: bool,
+    is_scout: bool,
+    /// Whether the limiter let its last retry out, and so learns from it.
+    was_limited: bool,
+    state: State,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Standing {
-    Resting,
-    /// In line, or let out of it and not yet polled.
-    Waiting(Place),
-    InFlight(Instant, u64),
-}
-
-/// The line since it was last empty.
-struct Backlog {
-    began: Instant,
-    has_met_queue: bool,
-}
-
-pub(super) struct Gate {
-    pub members: usize,
-    /// Whether it is the only gate of its budget.
-    pub is_alone: bool,
-    /// If its answers name no server, how many such answers the budget had when it last looked.
-    pub unnamed_answers: Option<u32>,
-    line: BTreeMap<Place, Waker>,
-    backlog: Backlog,
-    arrivals: u64,
-    /// Waiters that have been let out, and have not yet been polled.
-    called: usize,
-    in_flight: BTreeSet<(Instant, u64)>,
-    last_sent: Instant,
-    /// When the pace, or the leaving of the line, allows the next retry.
-    next_turn: Instant,
-    /// Until when the line of an outage leaves, and with what gaps.
-    leaving: (Instant, Duration),
-    wakers: Vec<Waker>,
-    health: Health,
-    window: Window,
-    /// Only a gate for throttled calls has one, in place of the window.
-    pace: Option<Pace>,
-    /// The policy's `cap`, which bounds the gaps here as it does the waits.
-    longest_gap: Duration,
+enum State {
+    BackingOff,
+    /// Since then. It may have been let out, and not yet been polled.
+    InLine(Instant),
+    Sent(Instant),
 }
 
 impl Gate {
-    pub fn new(first: &Setback) -> Self {
-        let (now, is_throttled) = (first.sample.ended, first.lane.is_throttled);
+    pub fn new(first: &FailedAttempt) -> Self {
+        let now = first.sample.ended;
         Self {
+            is_named: first.key.server.is_some(),
+            is_unobserved: false,
             members: 0,
-            is_alone: true,
-            unnamed_answers: None,
+            next_id: 0,
             line: BTreeMap::new(),
-            backlog: Backlog { began: now, has_met_queue: false },
-            arrivals: 0,
-            called: 0,
-            in_flight: BTreeSet::new(),
-            last_sent: now,
-            next_turn: now,
-            leaving: (now, Duration::ZERO),
             wakers: Vec::new(),
-            health: Health::new(first.sample),
-            window: Window::NEW,
-            pace: is_throttled.then(|| Pace::new(now)),
-            longest_gap: first.cap.max(TICK),
+            in_flight: 0,
+            unaccepted: BTreeSet::new(),
+            last_news: now,
+            calls_since_probe: 0,
+            scouts: 0,
+            next_scout: now,
+            outage: Outage::new(first.sample),
+            limiter: if first.key.is_throttled {
+                Limiter::Pace(Pace::new(now))
+            } else {
+                Limiter::Window(Window::new(now))
+            },
         }
     }
 
-    /// Whether another call's answer would tell it anything.
-    pub fn is_listening(&self) -> bool {
-        self.health.has_failed_since_answer || !self.line.is_empty()
-    }
-
-    /// Hears of the answers that named no server, which may be this one's.
-    pub fn hear_unnamed(&mut self, total: u32) {
-        let Some(seen) = &mut self.unnamed_answers else { return };
-        let answers = total.wrapping_sub(std::mem::replace(seen, total));
-        self.health.is_in_doubt |= answers > 0;
-        if let Some(pace) = self.pace.as_mut().filter(|_| answers > 0) {
-            // A limit may be one tenant's, and to send the others' retries costs the server little.
-            self.health.forgive();
-            pace.first_attempts += f64::from(answers);
-        }
+    pub fn is_empty(&self) -> bool {
+        self.members == 0
     }
 
     pub fn take_wakers(&mut self) -> Vec<Waker> {
         std::mem::take(&mut self.wakers)
     }
 
-    pub fn ask(
-        &mut self,
-        standing: &mut Standing,
-        now: Instant,
-        failures: u32,
-        waker: &Waker,
-        patience: impl Fn() -> Patience,
-    ) -> Turn {
-        self.advance(now);
-        let place = match *standing {
-            Standing::Waiting(place) => place,
-            _ => self.arrive(now, failures, waker),
-        };
-        *standing = Standing::Waiting(place);
-        let turn = match self.line.get_mut(&place) {
-            None if self.health.is_down() && patience().is_spent(&self.health) => Turn::GiveUp,
-            None => Turn::Go,
-            Some(known) => {
-                known.clone_from(waker);
-                patience().turn(now, &self.outlook(now))
-            }
-        };
-        match turn {
-            Turn::Go => {
-                self.withdraw(standing);
-                self.in_flight.insert((now, place.arrival));
-                (*standing, self.last_sent) = (Standing::InFlight(now, place.arrival), now);
-                self.wake_front();
-                turn
-            }
-            Turn::AskAt(time) if self.front() == Some(place) => {
-                let changes = [self.opens_at(now), self.next_acceptance()].into_iter().flatten();
-                Turn::AskAt(changes.fold(time, Instant::min).max(now + TICK))
-            }
-            Turn::AskAt(_) | Turn::GiveUp => turn,
+    pub fn join(&mut self) -> Member {
+        self.members += 1;
+        self.next_id += 1;
+        Member {
+            id: self.next_id,
+            failures: 0,
+            has_timed_out: false,
+            is_scout: false,
+            was_limited: false,
+            state: State::BackingOff,
         }
-    }
-
-    fn arrive(&mut self, now: Instant, failures: u32, waker: &Waker) -> Place {
-        self.arrivals += 1;
-        let rank = match &self.pace {
-            // A call that has had its turn keeps its place, unless a turn is now likely wasted.
-            Some(pace) => u32::from(failures == 1 || pace.is_contended()),
-            // Those that have failed least are likeliest to succeed.
-            None => failures,
-        };
-        let place = Place { rank, arrival: self.arrivals };
-        if self.line.is_empty() {
-            self.backlog = Backlog { began: now, has_met_queue: false };
-        }
-        if self.line.is_empty() && self.opens_at(now).is_some_and(|opens| opens <= now) {
-            self.let_out(now, false);
-        } else {
-            self.line.insert(place, waker.clone());
-        }
-        place
-    }
-
-    pub fn answered(&mut self, standing: &mut Standing, sample: Sample) {
-        let sample = Sample { is_retry: matches!(standing, Standing::InFlight(..)), ..sample };
-        self.window.answered(sample, self.in_flight.len() + self.called, self.health.is_down());
-        self.backlog.has_met_queue |= self.window.is_congested();
-        self.show_life(sample.sent, sample.ended);
-        self.health.answered(sample);
-        if let Some(pace) = &mut self.pace {
-            pace.accepted(sample);
-        }
-        self.settle(standing, sample.ended);
-    }
-
-    pub fn failed(&mut self, standing: &mut Standing, setback: &Setback) {
-        let &Setback { sample, is_timeout, asked, .. } = setback;
-        let sample = Sample { is_retry: matches!(standing, Standing::InFlight(..)), ..sample };
-        self.health.failed(sample, is_timeout || setback.was_withheld);
-        // A timeout from before the server came back says nothing of its queue.
-        self.window.failed(sample, is_timeout && Some(sample.sent) >= self.health.alive_sent);
-        if let Some(pause) = self.pace.as_mut().and_then(|pace| pace.refused(sample, asked)) {
-            self.next_turn = self.next_turn.max(sample.ended + pause);
-        }
-        self.settle(standing, sample.ended);
-    }
-
-    fn settle(&mut self, standing: &mut Standing, now: Instant) {
-        self.withdraw(standing);
-        self.advance(now);
-        self.wake_front();
     }
 
     /// It is not told the time, since a call can be dropped under another clock.
-    pub fn leave(&mut self, standing: &mut Standing) {
-        self.withdraw(standing);
+    pub fn leave(&mut self, member: &mut Member) {
+        self.withdraw(member);
+        self.set_scout(member, false);
         self.members -= 1;
         self.wake_front();
     }
 
-    fn withdraw(&mut self, standing: &mut Standing) {
-        match std::mem::replace(standing, Standing::Resting) {
-            Standing::Resting => {}
-            Standing::InFlight(sent, arrival) => drop(self.in_flight.remove(&(sent, arrival))),
-            Standing::Waiting(place) => {
-                self.called -= usize::from(self.line.remove(&place).is_none());
+    pub fn ask(
+        &mut self,
+        member: &mut Member,
+        now: Instant,
+        waker: &Waker,
+        schedule: impl FnOnce() -> Schedule,
+    ) -> Turn {
+        self.advance(now);
+        let since = if let State::InLine(since) = member.state { Some(since) } else { None };
+        let may_go = match since {
+            Some(_) => !self.line.contains_key(&member.id),
+            None => self.may_skip_line(member, now),
+        };
+        if may_go {
+            return self.send(member, !self.outage.is_down(), now);
+        }
+        let since = since.unwrap_or(now);
+        member.state = State::InLine(since);
+        self.line.insert(member.id, waker.clone());
+        self.wait(member, since, now, &schedule())
+    }
+
+    fn may_skip_line(&mut self, member: &mut Member, now: Instant) -> bool {
+        if self.outage.is_down() {
+            let is_wanted = self.scouts < SCOUTS && now >= self.next_scout;
+            self.set_scout(member, member.is_scout || is_wanted);
+            return member.is_scout
+                || (self.is_owed_a_retry(member) && !self.outage.has_timed_out());
+        }
+        self.set_scout(member, false);
+        let is_open = self.line.is_empty() && self.opens_at(now) <= now;
+        if is_open {
+            self.let_out(false, now);
+        }
+        is_open
+    }
+
+    /// Where failures name no server, the others' may not be about this call's server at all. After
+    /// a timeout that doubt is outweighed, since a retry from each would keep a queue full.
+    fn is_owed_a_retry(&self, member: &Member) -> bool {
+        !self.is_named && member.failures == 1 && !member.has_timed_out
+    }
+
+    /// What a call does that has been in line `since` then.
+    fn wait(
+        &mut self,
+        member: &mut Member,
+        since: Instant,
+        now: Instant,
+        schedule: &Schedule,
+    ) -> Turn {
+        let age = now - schedule.call_began;
+        let last_call = schedule.deadline.checked_sub(self.outage.slowest_answer()).unwrap_or(now);
+        // Under a rate limit a call is better off in line, for as long as its retries still fit.
+        let has_limit = matches!(&self.limiter, Limiter::Pace(pace) if pace.has_limit());
+        let overdue = last_call.min(if has_limit { schedule.latest } else { schedule.overdue });
+        let patient =
+            schedule.last_retry + (schedule.last_retry - schedule.call_began).mul_f64(GRACE);
+        let mut late = schedule.last_retry;
+        // A call whose time is up can't wait for a later failure, so one just before will do.
+        if now >= overdue {
+            late = late.checked_sub(age.mul_f64(LOOK)).unwrap_or(late);
+        }
+        let is_hopeless = self.outage.rules_out(schedule, late) && !self.is_owed_a_retry(member);
+        if is_hopeless && now >= patient.min(overdue) {
+            return Turn::GiveUp;
+        }
+        let is_full =
+            matches!(&self.limiter, Limiter::Window(window) if window.last_full() >= Some(since));
+        if is_full && now >= last_call {
+            return Turn::GiveUp;
+        }
+        if !is_full && now >= overdue {
+            return self.send(member, false, now);
+        }
+
+        let mut next = now + if now < patient { age } else { age.mul_f64(LOOK) };
+        for time in [patient, overdue, last_call] {
+            if time > now {
+                next = next.min(time);
+            }
+        }
+        // The front keeps the line's timer.
+        if self.line.first_key_value().is_some_and(|(&front, _)| front == member.id) {
+            next = next.min(self.opens_at(now)).min(self.next_acceptance().unwrap_or(next));
+        }
+        Turn::AskAt(next.max(now + TICK))
+    }
+
+    fn send(&mut self, member: &mut Member, is_limited: bool, now: Instant) -> Turn {
+        self.withdraw(member);
+        self.in_flight += 1;
+        self.unaccepted.insert((now, member.id));
+        member.state = State::Sent(now);
+        member.was_limited = is_limited;
+        self.wake_front();
+        Turn::Go
+    }
+
+    /// `member` is `None` for an attempt that did not pass this gate.
+    pub fn answered(&mut self, member: Option<&mut Member>, sample: Sample) {
+        let attempt = member.as_ref().map_or(1, |member| member.failures.saturating_add(1));
+        self.outage.answered(sample, attempt);
+        if let Limiter::Window(window) = &mut self.limiter {
+            window.answered(sample, attempt > 1, self.in_flight);
+        }
+        match member {
+            Some(member) => self.withdraw(member),
+            None => self.last_news = sample.ended,
+        }
+        self.advance(sample.ended);
+        self.wake_front();
+    }
+
+    /// Hears of the budget's latest answer that named no server.
+    pub fn hear_unnamed(&mut self, answer: Sample) {
+        if self.is_unobserved && self.outage.is_news(answer) {
+            self.answered(None, answer);
+        }
+    }
+
+    pub fn failed(&mut self, member: &mut Member, failed: &FailedAttempt, goes_on: bool) {
+        let (sample, now) = (failed.sample, failed.sample.ended);
+        self.withdraw(member);
+        member.failures = member.failures.saturating_add(1);
+        member.has_timed_out = failed.is_timeout;
+        if member.failures == 1 {
+            self.last_news = now;
+            self.calls_since_probe = self.calls_since_probe.saturating_add(1);
+        }
+        self.is_unobserved |= failed.is_unobserved;
+        self.outage.failed(failed, member.failures);
+        let is_expected = self.outage.is_expected(member.failures);
+        match &mut self.limiter {
+            Limiter::Window(window) if self.outage.is_down() => {
+                window.restart(failed.is_timeout.then_some(sample.limit));
+            }
+            Limiter::Pace(pace) if self.outage.is_down() => pace.search_again(),
+            Limiter::Window(window) if member.was_limited && is_expected => {
+                window.widen(self.in_flight + 1, 1.0)
+            }
+            Limiter::Pace(pace) if member.was_limited && !is_expected => pace.refused(now),
+            Limiter::Window(_) | Limiter::Pace(_) => {}
+        }
+        if member.is_scout && !goes_on {
+            let long_pause = SCOUT_PAUSE_AFTER_TIMEOUTS * (now - sample.call_began);
+            self.next_scout =
+                now + if self.outage.has_timed_out() { long_pause } else { SCOUT_PAUSE };
+        }
+        self.advance(now);
+        self.wake_front();
+    }
+
+    fn set_scout(&mut self, member: &mut Member, is_scout: bool) {
+        self.scouts = self.scouts + u32::from(is_scout) - u32::from(member.is_scout);
+        member.is_scout = is_scout;
+    }
+
+    fn withdraw(&mut self, member: &mut Member) {
+        match std::mem::replace(&mut member.state, State::BackingOff) {
+            State::BackingOff => {}
+            State::InLine(_) => {
+                let was_let_out = self.line.remove(&member.id).is_none();
+                self.in_flight -= u32::from(was_let_out);
+            }
+            State::Sent(sent) => {
+                self.in_flight -= 1;
+                self.unaccepted.remove(&(sent, member.id));
             }
         }
     }
 
-    /// Brings the gate up to `now`, and lets out the waiters that it has room for.
+    /// Brings the gate up to `now`, and lets out the waiters that there is room for.
     fn advance(&mut self, now: Instant) {
-        if self.next_acceptance().is_some_and(|accepted| accepted <= now)
-            && let Some(&(sent, _)) =
-                self.in_flight.iter().rfind(|(sent, _)| *sent + self.accepted_after() <= now)
+        while self.next_acceptance().is_some_and(|accepted| accepted <= now)
+            && let Some((sent, _)) = self.unaccepted.pop_first()
         {
-            self.show_life(sent, now);
+            self.outage.show_life(sent, now);
         }
-        let waiting = self.line.len();
-        while self.opens_at(now).is_some_and(|opens| opens <= now)
-            && let Some((_, waker)) = self.line.pop_first()
-        {
-            self.let_out(now, true);
+        while self.opens_at(now) <= now {
+            // The newest call is the likeliest to differ from those that have failed.
+            let next = if self.owes_probe() { self.line.pop_last() } else { self.line.pop_first() };
+            let Some((_, waker)) = next else { break };
+            self.let_out(true, now);
+            self.in_flight += 1;
             self.wakers.push(waker);
         }
-        if self.line.len() < waiting {
-            self.wake_front();
-        }
     }
 
-    fn show_life(&mut self, sent: Instant, now: Instant) {
-        if self.health.is_down() {
-            let time = (now - self.health.alive_seen).min(self.longest_gap).mul_f64(LEAVING_SHARE);
-            self.leaving = (now + time, time.div_f64(count(self.members)));
+    fn let_out(&mut self, has_waited: bool, now: Instant) {
+        self.last_news = now;
+        self.calls_since_probe = 0;
+        match &mut self.limiter {
+            _ if self.outage.is_down() => {}
+            Limiter::Window(window) => window.sent(self.in_flight, now),
+            Limiter::Pace(pace) => pace.sent(has_waited, now),
         }
-        self.health.show_life(sent, now);
-    }
-
-    fn let_out(&mut self, now: Instant, has_waited: bool) {
-        (self.called, self.last_sent) = (self.called + 1, now);
-        if self.has_few() {
-            return;
-        }
-        let gap = match &mut self.pace {
-            Some(pace) => pace.gap_after_retry(now, has_waited),
-            None if now < self.leaving.0 => self.leaving.1,
-            None => Duration::ZERO,
-        };
-        let earliest = now.checked_sub(BURST).filter(|_| has_waited).unwrap_or(now);
-        self.next_turn = self.next_turn.max(earliest).min(now) + gap;
     }
 
     /// When the next retry may go, if nothing else happens.
-    fn opens_at(&self, now: Instant) -> Option<Instant> {
-        let (health, under_way) = (&self.health, self.in_flight.len() + self.called);
-        let lull = health.lull().min(self.longest_gap);
-        let sparse = (FIRST_ATTEMPTS_PER_PROBE * health.usual_gap).min(self.longest_gap);
-        if self.has_few() {
-            return Some(now);
-        }
-        if health.is_down() {
-            let gap = |from: Instant, share| {
-                (from - health.alive_seen).mul_f64(share).clamp(TICK, self.longest_gap)
-            };
-            // When even the failures stop coming, the server may be back. A long line looks sooner.
-            let (quiet_since, share) =
-                (health.last_news.max(self.last_sent), count(self.members).sqrt().recip());
-            let when_quiet = quiet_since + gap(quiet_since, share.min(PROBE_SHARE)).max(lull);
-            if health.is_in_doubt {
-                return Some(when_quiet.min(
-                    self.last_sent + TICK.max(FIRST_ATTEMPTS_PER_PROBE_IN_DOUBT * health.usual_gap),
-                ));
+    fn opens_at(&self, now: Instant) -> Instant {
+        match &self.limiter {
+            _ if self.outage.is_down() => self.next_probe(now),
+            Limiter::Window(window) => {
+                window.opens_at(self.in_flight, now).unwrap_or_else(|| self.next_probe(now))
             }
-            return Some(when_quiet.min(self.last_sent + gap(self.last_sent, 1.0).max(sparse)));
+            Limiter::Pace(pace) => pace.opens_at(),
         }
-        let outruns_window = health.alive_sent.is_some()
-            && self.has_slow_answers(now)
-            && (self.window.is_clear()
-                || !(self.backlog.has_met_queue || self.window.is_congested()));
-        if self.pace.is_some() || outruns_window || self.window.has_room(under_way) {
-            return Some(self.next_turn);
-        }
-        let round_trip = health.slow_answer.max(health.slow_failure);
-        // A window below one retry is one that is open for a part of the time.
-        let gap = round_trip.div_f64(self.window.size.max(NARROWEST_WINDOW));
-        let probe = (self.last_sent + gap).min(health.last_news + round_trip.max(lull));
-        (under_way == 0).then_some(probe)
     }
 
-    /// When a retry in flight becomes a sign of life, unless it has failed by then.
+    fn owes_probe(&self) -> bool {
+        let is_refusing = self.outage.is_down() && !self.outage.has_timed_out();
+        is_refusing && self.calls_since_probe >= CALLS_PER_PROBE
+    }
+
+    fn next_probe(&self, now: Instant) -> Instant {
+        if self.owes_probe() {
+            return now;
+        }
+        let outage = &self.outage;
+        let round_trips = outage.accepted_after().max(2 * outage.slowest_answer());
+        self.last_news + outage.silence(self.last_news).mul_f64(LOOK).max(round_trips).max(TICK)
+    }
+
     fn next_acceptance(&self) -> Option<Instant> {
-        let since = self.health.alive_sent.map_or(Unbounded, |sent| Excluded((sent, u64::MAX)));
-        let &(sent, _) = self.in_flight.range((since, Unbounded)).next()?;
-        let accepted = sent + self.accepted_after();
-        self.has_slow_answers(accepted).then_some(accepted)
+        let &(sent, _) = self.unaccepted.first()?;
+        Some(sent + self.outage.accepted_after().max(TICK))
     }
 
-    fn accepted_after(&self) -> Duration {
-        self.health.accepted_after().max(TICK)
-    }
-
-    fn has_slow_answers(&self, now: Instant) -> bool {
-        let leaving_time = (now - self.backlog.began).min(self.longest_gap).mul_f64(LEAVING_SHARE);
-        self.window.answer_time().saturating_mul(ROUND_TRIPS) > leaving_time
-    }
-
-    fn outlook(&self, now: Instant) -> Outlook<'_> {
-        let is_congested = self.pace.is_none() && self.window.is_congested();
-        let served = match &self.pace {
-            Some(pace) => (!pace.is_futile()).then_some(now),
-            None if is_congested => Some(now),
-            None => self.health.alive_sent.map(|_| self.health.alive_seen),
-        };
-        let is_full = is_congested || (self.pace.is_none() && self.backlog.has_met_queue);
-        Outlook { health: &self.health, is_full, served, last_sent: self.last_sent }
-    }
-
-    fn has_few(&self) -> bool {
-        self.members <= if self.is_alone && !self.window.has_timed_out() { FEW } else { FEWER }
-    }
-
-    fn front(&self) -> Option<Place> {
-        self.line.first_key_value().map(|(&place, _)| place)
-    }
-
-    /// The front keeps the line's timer.
     fn wake_front(&mut self) {
         self.wakers.extend(self.line.first_key_value().map(|(_, waker)| waker.clone()));
     }

@@ -1,40 +1,35 @@
 //! The retry budget: congestion control for retries. First attempts are never held.
 //!
-//! Retries to one server pass a *gate*, which lives for as long as any call is retrying there.
-//! A retry that the gate has no room for waits in its line.
+//! After its backoff, a retry joins the line at its server's [`gate`]. Then the first of these that
+//! applies decides what it does:
 //!
-//! - After ordinary failures, a congestion [`window`] limits the retries in flight.
-//! - After throttling, a [`pace`] limits the retries in each second.
-//! - After a streak of failures with no answer, the server is *down*, and the line shares a few
-//!   probes ([`health`], [`gate`]).
-//! - A waiter's [`patience`] is the schedule that plain backoff would have given it. That is what
-//!   keeps the budget from ever being worse.
+//! 1. While the server is down ([`outage`]), two *scouts* follow their own backoff, and the line
+//!    waits for a sign of life.
+//! 2. Otherwise the line leaves, oldest call first, as fast as the server takes it: within a
+//!    congestion [`window`], or after throttling at a [`pace`].
+//! 3. A waiter gives up on evidence alone: another call has failed as often, as old and as late as
+//!    its own last retry would have, and so have the retries of many others.
+//! 4. Without such evidence, it goes anyway once it is overdue ([`Schedule`]), unless the server has
+//!    shown that it is full.
+//!
+//! Failures that name no server may come from several, so each of those calls gets its first retry.
 
 mod gate;
-mod health;
+mod outage;
 mod pace;
-mod patience;
 #[cfg(test)]
 mod tests;
 mod window;
 
 use crate::values::failure::Origin;
 use crate::values::lock;
-use gate::{Gate, Standing};
-pub(crate) use health::{Lane, Setback};
-pub(crate) use patience::{Patience, Turn};
+use gate::{Gate, Member};
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::Waker;
-use std::time::Instant;
-pub(crate) use window::Sample;
-
-/// Origins are spread over this many counters, so that few answers meet a listener not their own.
-const LISTENER_SLOTS: u8 = 32;
-/// The table of gates shrinks to this many times its content, so that it need not grow again at once.
-const SPARE_ROOM: usize = 2;
+use std::time::{Duration, Instant};
 
 /// Keeps retries from overloading a server, by making them wait. It never holds up a first attempt.
 ///
@@ -63,167 +58,216 @@ const SPARE_ROOM: usize = 2;
 #[derive(Default)]
 pub struct Budget {
     /// Made at the first failure, so that `new` can be `const` and success allocates nothing.
-    shared: OnceLock<Arc<Shared>>,
+    gates: OnceLock<Arc<Gates>>,
+}
+
+/// A gate lives for as long as any call is retrying there.
+#[derive(Default)]
+struct Gates {
+    table: Mutex<Table>,
+    /// While there is none, an answer takes no lock.
+    has_any: AtomicBool,
 }
 
 #[derive(Default)]
-struct Shared {
-    gates: Mutex<HashMap<Lane, Box<Gate>>>,
-    /// How many gates want to hear of an answer. While none does, answers take no lock.
-    listeners: [AtomicU32; LISTENER_SLOTS as usize],
-    /// How many gates are named by errors alone, and the answers that named no server meanwhile.
-    unobserved_gates: AtomicU32,
-    unnamed_answers: AtomicU32,
+struct Table {
+    gates: HashMap<GateKey, Box<Gate>>,
+    /// The latest answer that named no server, and its clock. A gate hears of it when it is next used.
+    unnamed_answer: Option<(u64, Sample)>,
 }
 
-/// A retrying call's membership of a gate. Dropping it leaves nothing behind.
-pub(crate) struct Seat {
-    shared: Arc<Shared>,
-    lane: Lane,
-    standing: Standing,
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct GateKey {
+    /// Tells clocks apart, since each paused runtime has its own.
+    pub clock: u64,
+    pub server: Option<Origin>,
+    pub is_throttled: bool,
+}
+
+/// The timing of one attempt.
+#[derive(Clone, Copy)]
+pub(crate) struct Sample {
+    pub call_began: Instant,
+    pub sent: Instant,
+    pub ended: Instant,
+    /// How long it was allowed.
+    pub limit: Duration,
+}
+
+/// An attempt that failed transiently.
+#[derive(Clone, Copy)]
+pub(crate) struct FailedAttempt {
+    pub key: GateKey,
+    pub sample: Sample,
+    pub is_timeout: bool,
+    /// Whether only its error named the server, so that an answer would have named none.
+    pub is_unobserved: bool,
+    /// The retries that its call has made, with those of inner calls.
+    pub retries: u32,
+}
+
+/// What plain backoff would do with a waiter's call, if all its retries failed as the last did.
+#[derive(Clone, Copy)]
+pub(crate) struct Schedule {
+    pub call_began: Instant,
+    /// When its last retry would start, and how many it would have made by then.
+    pub last_retry: Instant,
+    pub retries: u32,
+    /// When the waiter must go if it is still to make them all, in not much more time.
+    pub overdue: Instant,
+    /// When it must go if it is to make them all before its deadline.
+    pub latest: Instant,
+    /// When the call must be over.
+    pub deadline: Instant,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Turn {
+    Go,
+    /// Ask again at this time, or when woken.
+    AskAt(Instant),
+    GiveUp,
+}
+
+/// A retrying call's place at a gate. Dropping it leaves nothing behind.
+pub(crate) struct Membership {
+    gates: Arc<Gates>,
+    key: GateKey,
+    member: Member,
 }
 
 impl Budget {
     /// A budget, which can be a `static`.
     #[must_use]
     pub const fn new() -> Self {
-        Self { shared: OnceLock::new() }
+        Self { gates: OnceLock::new() }
     }
 
+    /// Whether any call is retrying, and so wants to hear of the others' answers.
     #[inline]
-    pub(crate) fn is_listening(&self, origin: Option<Origin>) -> bool {
-        self.shared.get().is_some_and(|shared| {
-            shared.listeners(origin).load(Relaxed) > 0
-                || shared.listeners(None).load(Relaxed) > 0
-                || (origin.is_none() && shared.unobserved_gates.load(Relaxed) > 0)
-        })
+    pub(crate) fn is_listening(&self) -> bool {
+        self.gates.get().is_some_and(|gates| gates.has_any.load(Relaxed))
     }
 
     /// Notes an attempt that got anything but a transient failure.
     pub(crate) fn answered(
         &self,
-        mut seat: Option<Seat>,
+        mut membership: Option<Membership>,
         clock: u64,
-        origin: Option<Origin>,
+        server: Option<Origin>,
         sample: Sample,
     ) {
-        let own = seat.as_ref().map(|seat| seat.lane);
-        if let Some(Seat { shared, lane, standing }) = &mut seat {
-            shared.change(*lane, |gate| gate.answered(standing, sample));
+        let own_key = membership.as_ref().map(|membership| membership.key);
+        if let Some(Membership { gates, key, member }) = &mut membership {
+            gates.change(*key, |gate| gate.answered(Some(member), sample));
         }
-        let origin = origin.or(own.and_then(|lane| lane.origin));
-        if !self.is_listening(origin) {
+        if !self.is_listening() {
             return;
         }
-        if origin.is_none() {
-            self.shared().unnamed_answers.fetch_add(1, Relaxed);
+        let server = server.or(own_key.and_then(|key| key.server));
+        if server.is_none() {
+            lock(&self.gates().table).unnamed_answer = Some((clock, sample));
         }
         // Failures that name no server may be this one's.
-        let origins = origin.map(Some).into_iter().chain([None]);
-        for origin in origins.filter(|&origin| self.shared().listeners(origin).load(Relaxed) > 0) {
-            let lanes = [false, true].map(|is_throttled| Lane { clock, origin, is_throttled });
-            for lane in lanes.into_iter().filter(|&lane| Some(lane) != own) {
-                self.shared().change(lane, |gate| gate.answered(&mut Standing::Resting, sample));
+        for server in server.map(Some).into_iter().chain([None]) {
+            for is_throttled in [false, true] {
+                let key = GateKey { clock, server, is_throttled };
+                if Some(key) != own_key {
+                    self.gates().change(key, |gate| gate.answered(None, sample));
+                }
             }
         }
     }
 
-    /// Notes a transient failure, and gives the call's seat if it goes on.
+    /// Notes a transient failure, and gives the call's membership if it goes on.
     pub(crate) fn failed(
         &self,
-        seat: Option<Seat>,
-        mut setback: Setback,
+        membership: Option<Membership>,
+        mut failed: FailedAttempt,
         goes_on: bool,
-    ) -> Option<Seat> {
+    ) -> Option<Membership> {
         // A timeout may name no server, and is then most likely the same one's.
-        setback.lane.origin =
-            setback.lane.origin.or(seat.as_ref().and_then(|seat| seat.lane.origin));
-        let mut seat = match seat {
-            Some(seat) if seat.lane == setback.lane => seat,
-            _ if goes_on => self.join(&setback),
+        let last_server = membership.as_ref().and_then(|membership| membership.key.server);
+        failed.key.server = failed.key.server.or(last_server);
+        let mut membership = match membership {
+            Some(membership) if membership.key == failed.key => membership,
+            _ if goes_on || self.is_listening() => self.join(&failed),
             _ => return None,
         };
-        seat.shared.change(seat.lane, |gate| gate.failed(&mut seat.standing, &setback));
-        goes_on.then_some(seat)
+        let Membership { gates, key, member } = &mut membership;
+        gates.change(*key, |gate| gate.failed(member, &failed, goes_on));
+        goes_on.then_some(membership)
     }
 
-    fn join(&self, setback: &Setback) -> Seat {
-        let (shared, lane) = (Arc::clone(self.shared()), setback.lane);
-        let mut gates = lock(&shared.gates);
-        let gate = gates.entry(lane).or_insert_with(|| Box::new(Gate::new(setback)));
-        gate.members += 1;
-        if setback.is_unobserved && gate.unnamed_answers.is_none() {
-            gate.unnamed_answers = Some(shared.unnamed_answers.load(Relaxed));
-            shared.unobserved_gates.fetch_add(1, Relaxed);
-        }
-        drop(gates);
-        Seat { shared, lane, standing: Standing::Resting }
+    fn join(&self, failed: &FailedAttempt) -> Membership {
+        let gates = Arc::clone(self.gates());
+        let mut table = lock(&gates.table);
+        let member =
+            table.gates.entry(failed.key).or_insert_with(|| Box::new(Gate::new(failed))).join();
+        gates.has_any.store(true, Relaxed);
+        drop(table);
+        Membership { gates, key: failed.key, member }
     }
 
-    fn shared(&self) -> &Arc<Shared> {
-        self.shared.get_or_init(Arc::default)
+    fn gates(&self) -> &Arc<Gates> {
+        self.gates.get_or_init(Arc::default)
     }
 }
 
-impl Shared {
-    #[inline]
-    fn listeners(&self, origin: Option<Origin>) -> &AtomicU32 {
-        // An origin's lowest bit is always set.
-        let slot =
-            origin.map_or(0, |origin| 1 + (origin.0.get() >> 1) % u32::from(LISTENER_SLOTS - 1));
-        &self.listeners[usize::try_from(slot).unwrap_or_default()]
-    }
-
+impl Gates {
     /// Changes a gate if it exists, and wakes the waiters that this concerns.
-    fn change<R>(&self, lane: Lane, change: impl FnOnce(&mut Gate) -> R) -> Option<R> {
-        let mut gates = lock(&self.gates);
-        let is_alone = gates.len() == 1;
-        let gate = gates.get_mut(&lane)?;
-        gate.is_alone = is_alone;
-        gate.hear_unnamed(self.unnamed_answers.load(Relaxed));
-        let was_listening = gate.is_listening();
+    fn change<R>(&self, key: GateKey, change: impl FnOnce(&mut Gate) -> R) -> Option<R> {
+        let mut table = lock(&self.table);
+        let unnamed_answer = table.unnamed_answer;
+        let gate = table.gates.get_mut(&key)?;
+        if let Some((clock, answer)) = unnamed_answer
+            && clock == key.clock
+        {
+            gate.hear_unnamed(answer);
+        }
         let result = change(gate);
-        let (is_listening, wakers) = (gate.is_listening() && gate.members > 0, gate.take_wakers());
-        match (was_listening, is_listening) {
-            (false, true) => drop(self.listeners(lane.origin).fetch_add(1, Relaxed)),
-            (true, false) => drop(self.listeners(lane.origin).fetch_sub(1, Relaxed)),
-            _ => {}
+        let wakers = gate.take_wakers();
+        if gate.is_empty() {
+            table.gates.remove(&key);
+            let left = table.gates.len();
+            // With room to spare, so that it need not grow again at once.
+            table.gates.shrink_to(2 * left);
+            self.has_any.store(left > 0, Relaxed);
         }
-        if gate.members == 0 {
-            self.unobserved_gates.fetch_sub(gate.unnamed_answers.is_some().into(), Relaxed);
-            gates.remove(&lane);
-            let room = SPARE_ROOM * gates.len();
-            gates.shrink_to(room);
-        }
-        drop(gates);
+        drop(table);
         wakers.into_iter().for_each(Waker::wake);
         Some(result)
     }
 }
 
-impl Seat {
-    /// Asks to retry after `failures` failed attempts.
+impl Membership {
+    /// Asks to retry. The schedule is worked out only for a call that has to wait.
     pub fn ask(
         &mut self,
         now: Instant,
-        failures: u32,
         waker: &Waker,
-        patience: impl Fn() -> Patience,
+        schedule: impl FnOnce() -> Schedule,
     ) -> Turn {
-        let ask = |gate: &mut Gate| gate.ask(&mut self.standing, now, failures, waker, patience);
-        self.shared.change(self.lane, ask).unwrap_or(Turn::Go)
+        let ask = |gate: &mut Gate| gate.ask(&mut self.member, now, waker, schedule);
+        self.gates.change(self.key, ask).unwrap_or(Turn::Go)
     }
 }
 
-impl Drop for Seat {
+impl Drop for Membership {
     fn drop(&mut self) {
-        self.shared.change(self.lane, |gate| gate.leave(&mut self.standing));
+        self.gates.change(self.key, |gate| gate.leave(&mut self.member));
+    }
+}
+
+impl Sample {
+    fn took(self) -> Duration {
+        self.ended - self.sent
     }
 }
 
 impl Clone for Budget {
     fn clone(&self) -> Self {
-        Self { shared: Arc::clone(self.shared()).into() }
+        Self { gates: Arc::clone(self.gates()).into() }
     }
 }
 

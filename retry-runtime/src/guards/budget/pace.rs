@@ -1,116 +1,108 @@
 //! The pace: how many throttled retries may go in each second.
 //!
-//! It rises with every retry that had to wait for it, and falls when one is refused. So it settles
-//! just around the server's rate, and needs no answer, which may take long, to find it.
+//! It rises quickly until half of the retries are refused, since some servers throttle by chance and a few
+//! refusals prove no limit. From then on each refusal lowers it, and time without one raises it.
 
-use super::window::Sample;
 use std::time::{Duration, Instant};
 
-/// Rates count in the server's wait, or in this if that is longer or unknown.
-const LONGEST_UNIT: Duration = Duration::from_secs(1);
-/// Retries in each unit, at first.
-const INITIAL: f64 = 2.0;
-/// Each retry adds this share of the rate, times the retries since the last refusal ..
-const GROWTH_PER_RETRY: f64 = 0.002;
-/// .. but at most this share, and at most so many retries in each unit.
-const FASTEST_GROWTH: f64 = 0.25;
-const LARGEST_STEP: f64 = 1.5;
-/// What a refusal leaves of a rate that had settled, and of one that was still far off.
-const GENTLE_CUT: f64 = 0.85;
-const HARD_CUT: f64 = 0.5;
-/// No cut goes below this share of the first attempts, which it would only leave the room to ..
-const LEAST_SHARE: f64 = 0.05;
-/// .. nor below one retry in the server's wait, or in this if it names none.
-const SLOWEST_GAP: Duration = Duration::from_secs(10);
-/// So many retries without a refusal show that the rate had not settled.
-const LONG_RUN: u32 = 100;
-/// After so many refusals in a row the limit is not one that a slower pace gets under.
-const FUTILE_REFUSALS: u32 = 8;
-/// After so many units and retries without any refusal, the limit has eased.
-const EASED_UNITS: u32 = 2;
-const EASED_RUN: u32 = 4;
-/// The longest that the whole line waits on one server's word.
-const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
+/// Retries in each second, at first and at least.
+const INITIAL: f64 = 4.0;
+const SLOWEST: f64 = 0.8;
+/// Until a limit shows, each retry raises the pace by this share, but by `INITIAL` at most.
+const SEARCH_GROWTH: f64 = 0.1;
+/// A limit shows when this share of about so many latest retries was refused.
+const MOSTLY_REFUSED: f64 = 0.5;
+const MEMORY: f64 = 32.0;
+/// What a refusal leaves of the pace. It then grows by this share in a second, and twice as fast in
+/// each further second.
+const CUT: f64 = 0.85;
+const GROWTH: f64 = 0.02;
+/// If this share is still refused after so long, a slower pace is no cure.
+const STILL_REFUSED: f64 = 0.4;
+const TRIAL: Duration = Duration::from_secs(4);
+/// Timers are late, so turns that fell due within this time go together.
+const BURST: Duration = Duration::from_millis(10);
 
 pub(super) struct Pace {
-    unit: Duration,
-    /// Retries in each unit.
     rate: f64,
-    /// Retries that have waited for the pace since the last cut.
-    run: u32,
-    last_cut: Instant,
-    /// First attempts that were answered since then.
-    pub first_attempts: f64,
+    next_turn: Instant,
+    refused_share: f64,
+    limit: Option<Limit>,
+}
+
+struct Limit {
+    found_at: Instant,
+    found_rate: f64,
     last_refusal: Instant,
-    refusals_in_a_row: u32,
-    /// Whether first attempts have taken all of the limit, and none was refused, during those.
-    is_saturated: bool,
+    sent_since_refusal: f64,
 }
 
 impl Pace {
     pub fn new(now: Instant) -> Self {
-        let (unit, rate) = (LONGEST_UNIT, INITIAL);
-        Self {
-            unit,
-            rate,
-            run: u32::MAX,
-            last_cut: now,
-            first_attempts: 0.0,
-            last_refusal: now,
-            refusals_in_a_row: 0,
-            is_saturated: false,
-        }
+        Self { rate: INITIAL, next_turn: now, refused_share: 0.0, limit: None }
     }
 
-    pub fn is_futile(&self) -> bool {
-        self.refusals_in_a_row >= FUTILE_REFUSALS && !self.is_saturated
+    pub fn has_limit(&self) -> bool {
+        self.limit.is_some()
     }
 
-    pub fn is_contended(&self) -> bool {
-        self.refusals_in_a_row > 1
+    pub fn opens_at(&self) -> Instant {
+        self.next_turn
     }
 
-    /// Notes a retry, and gives the time until the next.
-    pub fn gap_after_retry(&mut self, now: Instant, has_waited: bool) -> Duration {
+    pub fn sent(&mut self, has_waited: bool, now: Instant) {
+        self.refused_share -= self.refused_share / MEMORY;
+        let step = match &mut self.limit {
+            Some(limit) => limit.step(now) * self.rate.min(1.0),
+            None => (SEARCH_GROWTH * self.rate).min(INITIAL),
+        };
+        let mut turn = now;
+        // A pace that nobody waits for has not been tried.
         if has_waited {
-            self.run = self.run.saturating_add(1);
-            let has_eased =
-                self.run >= EASED_RUN && now - self.last_refusal > EASED_UNITS * self.unit;
-            let share =
-                if has_eased { FASTEST_GROWTH } else { GROWTH_PER_RETRY * f64::from(self.run) };
-            self.rate += (share.min(FASTEST_GROWTH) * self.rate).min(LARGEST_STEP);
+            self.rate += step;
+            turn = self.next_turn.clamp(now.checked_sub(BURST).unwrap_or(now), now);
         }
-        self.unit.div_f64(self.rate)
+        self.next_turn = turn + Duration::from_secs_f64(self.rate.recip());
     }
 
-    pub fn accepted(&mut self, sample: Sample) {
-        if sample.is_retry {
-            self.refusals_in_a_row = 0;
-        } else {
-            self.first_attempts += 1.0;
+    pub fn search_again(&mut self) {
+        if let Some(limit) = self.limit.take() {
+            self.rate = limit.found_rate;
         }
+        self.refused_share = 0.0;
     }
 
-    /// Notes a refusal, and gives the wait that the whole line should obey, if there is one.
-    pub fn refused(&mut self, sample: Sample, asked: Option<Duration>) -> Option<Duration> {
-        self.unit = asked.map_or(LONGEST_UNIT, |asked| asked.min(LONGEST_UNIT));
-        self.last_refusal = sample.ended;
-        self.is_saturated &= sample.is_retry;
-        // What was sent before the last cut says nothing about the present rate.
-        if !sample.is_retry || sample.sent < self.last_cut {
-            return None;
+    pub fn refused(&mut self, now: Instant) {
+        self.refused_share += 1.0 / MEMORY;
+        let is_no_cure = self.refused_share > STILL_REFUSED || self.rate < SLOWEST;
+        match &mut self.limit {
+            None if self.refused_share > MOSTLY_REFUSED => {
+                self.limit = Some(Limit::new(self.rate, now));
+                // With half refused, the pace had reached two to three times the limit.
+                self.rate = (self.rate / 3.0).max(SLOWEST);
+                self.refused_share = 0.0;
+            }
+            None => {}
+            Some(limit) if is_no_cure && now - limit.found_at > TRIAL => self.search_again(),
+            Some(limit) => {
+                limit.last_refusal = now;
+                limit.sent_since_refusal = 0.0;
+                self.rate = CUT * self.rate.max(SLOWEST);
+            }
         }
-        self.refusals_in_a_row =
-            if self.run > 1 { 1 } else { self.refusals_in_a_row.saturating_add(1) };
-        self.is_saturated =
-            self.first_attempts > 0.0 && (self.is_saturated || self.refusals_in_a_row <= 2);
-        let in_units =
-            |count: f64, time: Duration| count * self.unit.div_duration_f64(time.max(self.unit));
-        let least = in_units(LEAST_SHARE * self.first_attempts, sample.ended - self.last_cut)
-            .max(in_units(1.0, asked.unwrap_or(SLOWEST_GAP).min(LONGEST_PAUSE)));
-        let cut = self.rate * if self.run < LONG_RUN { GENTLE_CUT } else { HARD_CUT };
-        self.rate = cut.max(least.min(self.rate));
-        (self.run, self.last_cut, self.first_attempts) = (0, sample.ended, 0.0);
-        asked.filter(|_| self.is_contended()).map(|asked| asked.min(LONGEST_PAUSE))
+    }
+}
+
+impl Limit {
+    fn new(found_rate: f64, now: Instant) -> Self {
+        Self { found_at: now, found_rate, last_refusal: now, sent_since_refusal: 0.0 }
+    }
+
+    /// Notes a retry, and gives what it adds to the pace.
+    fn step(&mut self, now: Instant) -> f64 {
+        self.sent_since_refusal += 1.0;
+        // A second in which nothing was sent proves nothing.
+        let seconds = (now - self.last_refusal).as_secs_f64().min(self.sent_since_refusal);
+        (GROWTH * seconds.exp2()).min(INITIAL)
     }
 }

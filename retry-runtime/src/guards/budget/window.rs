@@ -1,126 +1,158 @@
 //! The congestion window: how many retries may be in flight.
 //!
 //! A queue shows in slow answers before it shows in timeouts. So an answer as quick as the fastest
-//! one seen widens the window, and one that comes near its time limit narrows it.
+//! widens the window, and one that has lost much of its time narrows it.
 
+use super::Sample;
 use std::time::{Duration, Instant};
 
-/// The window of a new gate.
-const INITIAL: f64 = 4.0;
-/// What the quickest answer adds, so that the window grows fourfold in each round trip.
-const GROWTH: f64 = 3.0;
-/// A server that is slow by nature still gets this.
+const INITIAL: f64 = 8.0;
+/// What one quick answer adds, at least and at most.
 const LEAST_GROWTH: f64 = 0.25;
-/// At worst, answer times grow as the window does. They must stay within this share of their limit.
-const SAFE_SHARE: f64 = 0.6;
-/// What a first attempt's answer counts for beside a retry's. It can open a window, but not widen it.
-const FIRST_ATTEMPT_WEIGHT: f64 = 0.1;
-/// The window stops growing when answers lose this share of their spare time to a queue.
-const TARGET_QUEUE: f64 = 0.3;
-/// With less than this share there is no queue to speak of.
-const CLEAR_QUEUE: f64 = 0.05;
-/// After a timeout all answers seen may have queued, so an unqueued one is taken to need at most
-/// this share of its limit.
-const UNQUEUED_SHARE: f64 = 0.3;
-/// The weight of the newest answer in a moving average.
-const SMOOTHING: f64 = 0.5;
-
-/// The timing of one attempt.
-#[derive(Clone, Copy)]
-pub(crate) struct Sample {
-    pub sent: Instant,
-    pub ended: Instant,
-    /// How long it was allowed.
-    pub limit: Duration,
-    /// Whether it passed the gate that is told of it.
-    pub is_retry: bool,
-}
-
-impl Sample {
-    pub(super) fn took(self) -> Duration {
-        self.ended - self.sent
-    }
-}
+const MOST_GROWTH: f64 = 2.0;
+/// A line can't wait for answers that are slow by nature. So without a sign of a queue, a window that
+/// stays full for this long doubles.
+const DOUBLING: Duration = Duration::from_millis(250);
+/// An answer is slow if it takes longer than the fastest by this share of its time limit.
+const SLOW: f64 = 0.2;
+/// Answers differ by nature, but a queue delays them all. So it takes this many slow ones in a row to
+/// narrow the window, and this many to show that the server is full.
+const NARROWING: u32 = 3;
+const FULL: u32 = 12;
+/// While a queue drains, the fastest answer has queued too. It counts for this share of the limit.
+const UNQUEUED: f64 = 0.3;
+/// Answers that stay as slow for this long, with the window shut, are slow by nature.
+const STEADY: Duration = Duration::from_secs(20);
 
 pub(super) struct Window {
-    pub size: f64,
-    /// How long an answer takes without a queue.
-    fastest: Option<Duration>,
-    /// How long the last attempt that failed was allowed.
-    limit: Duration,
-    /// How long the last timeout took, which also shows a limit that is set inside the body.
+    size: f64,
+    last_sent: Instant,
+    fastest: Duration,
+    /// The limit of the last attempt that timed out, which also shows one that is set in the body.
     timeout: Option<Duration>,
-    /// The moving average of the share of their spare time that answers spend queued.
-    queue: f64,
+    queue: Queue,
+    /// How many answers in a row were slow, the first of them, and when they last showed the server full.
+    slow_answers: u32,
+    slow_since: Option<(Instant, Duration)>,
+    last_full: Option<Instant>,
+}
+
+/// What timeouts say of the server's queue.
+#[derive(Clone, Copy, PartialEq)]
+enum Queue {
+    None,
+    /// Nothing has been answered since.
+    Unknown,
+    /// The first answer after them only just came in time.
+    Draining,
 }
 
 impl Window {
-    pub const NEW: Self =
-        Self { size: INITIAL, fastest: None, limit: Duration::ZERO, timeout: None, queue: 0.0 };
-
-    pub fn has_room(&self, in_flight: usize) -> bool {
-        count(in_flight) + 1.0 <= self.size
+    pub fn new(now: Instant) -> Self {
+        Self {
+            size: INITIAL,
+            last_sent: now,
+            fastest: Duration::MAX,
+            timeout: None,
+            queue: Queue::None,
+            slow_answers: 0,
+            slow_since: None,
+            last_full: None,
+        }
     }
 
-    pub fn answer_time(&self) -> Duration {
-        self.fastest.unwrap_or_else(|| self.limit.mul_f64(UNQUEUED_SHARE))
+    pub fn last_full(&self) -> Option<Instant> {
+        self.last_full
     }
 
-    pub fn has_timed_out(&self) -> bool {
-        self.timeout.is_some()
+    /// When one more retry may go, if no answer comes.
+    pub fn opens_at(&self, in_flight: u32, now: Instant) -> Option<Instant> {
+        if self.has_room(in_flight) {
+            return Some(now);
+        }
+        self.may_double().then(|| self.last_sent + DOUBLING)
     }
 
-    pub fn is_clear(&self) -> bool {
-        self.queue < CLEAR_QUEUE
+    fn has_room(&self, in_flight: u32) -> bool {
+        f64::from(in_flight) + 1.0 <= self.size
     }
 
-    pub fn is_congested(&self) -> bool {
-        self.queue > TARGET_QUEUE
+    fn may_double(&self) -> bool {
+        self.queue == Queue::None && self.slow_answers < NARROWING
     }
 
-    pub fn answered(&mut self, sample: Sample, in_flight: usize, was_down: bool) {
-        let took = sample.took();
-        // An answer that took longer shows that the timeout was for something else.
-        let limit = self
-            .timeout
-            .filter(|&timeout| took < timeout)
-            .map_or(sample.limit, |timeout| timeout.min(sample.limit));
-        let unqueued = if self.timeout.is_some() { limit.mul_f64(UNQUEUED_SHARE) } else { took };
-        let fastest = self.fastest.unwrap_or(took).min(took).min(unqueued);
-        let spare = limit.saturating_sub(fastest).max(Duration::from_nanos(1));
-        let queue = took.saturating_sub(fastest).div_duration_f64(spare).min(1.0);
-        // Answers differ by nature, but a queue delays them all. So one quick answer disproves it.
-        let is_first = self.fastest.replace(fastest).is_none() || was_down;
-        self.queue =
-            if is_first { queue } else { queue.min(self.queue + SMOOTHING * (queue - self.queue)) };
-        let usual = (fastest + spare.mul_f64(self.queue)).max(Duration::from_nanos(1));
-        let safe = SAFE_SHARE * limit.div_duration_f64(usual) - 1.0;
-        let change =
-            (GROWTH * (1.0 - self.queue / TARGET_QUEUE)).min(safe.max(LEAST_GROWTH)).max(-1.0);
-        let (change, most) = if sample.is_retry {
-            // Room that is not used has not been tried.
-            (
-                change * self.size.clamp(FIRST_ATTEMPT_WEIGHT, 1.0),
-                (1.0 + change.max(0.0)) * count(in_flight + 1),
-            )
-        } else {
-            (FIRST_ATTEMPT_WEIGHT * change, self.size.max(1.0))
-        };
-        let least = if sample.is_retry && self.is_clear() { 1.0 } else { 0.0 };
-        self.size = (self.size + change).clamp(least, most);
+    pub fn sent(&mut self, in_flight: u32, now: Instant) {
+        if !self.has_room(in_flight) && self.may_double() {
+            self.size = 2.0 * f64::from(in_flight.max(1));
+        }
+        self.last_sent = now;
     }
 
-    pub fn failed(&mut self, sample: Sample, is_timeout: bool) {
-        self.limit = sample.limit;
-        if !is_timeout {
+    /// The server is down. When it is back, every other client has a line too.
+    pub fn restart(&mut self, timeout: Option<Duration>) {
+        self.size = self.size.min(1.0);
+        if timeout.is_some() {
+            self.timeout = timeout;
+            self.queue = Queue::Unknown;
+            self.slow_since = None;
+        }
+    }
+
+    pub fn widen(&mut self, in_flight: u32, by: f64) {
+        // Room that is not used has not been tried.
+        if self.size < (1.0 + MOST_GROWTH) * f64::from(in_flight) {
+            self.size += by;
+        }
+    }
+
+    pub fn answered(&mut self, sample: Sample, is_retry: bool, in_flight: u32) {
+        let (took, now) = (sample.took(), sample.ended);
+        // A clearly slower answer shows that the timeout was not for this kind of request.
+        self.timeout.take_if(|timeout| took > timeout.mul_f64(1.0 + SLOW));
+        let limit = self.timeout.unwrap_or(sample.limit).max(Duration::from_nanos(1));
+        let share = took.div_duration_f64(limit);
+        if self.queue == Queue::Unknown && share > 1.0 - UNQUEUED {
+            self.queue = Queue::Draining;
+            self.slow_answers = FULL;
+        } else if self.queue == Queue::Unknown || share < UNQUEUED / 2.0 {
+            self.queue = Queue::None;
+        }
+        self.fastest = self.fastest.min(took);
+        let mut unqueued = self.fastest.div_duration_f64(limit);
+        if self.queue != Queue::None {
+            unqueued = unqueued.min(UNQUEUED);
+        }
+        let slowness = (share - unqueued) / SLOW;
+        if slowness >= 1.0 {
+            return self.answered_slowly(took, in_flight, now);
+        }
+        self.slow_answers = 0;
+        self.slow_since = None;
+        self.size = self.size.max(1.0);
+        if is_retry {
+            // At worst answers slow down as the window grows, and they must stay in time.
+            let safe = (UNQUEUED + SLOW) / share - 1.0;
+            self.widen(in_flight, safe.clamp(LEAST_GROWTH, MOST_GROWTH) * (1.0 - slowness));
+        }
+    }
+
+    fn answered_slowly(&mut self, took: Duration, in_flight: u32, now: Instant) {
+        self.slow_answers = self.slow_answers.saturating_add(1);
+        if self.slow_answers >= NARROWING {
+            self.size = (self.size.min(in_flight.into()) - 1.0).max(0.0);
+        }
+        if self.slow_answers >= FULL {
+            self.last_full = Some(now);
+        }
+        let (since, took_then) = *self.slow_since.get_or_insert((now, took));
+        if now - since < STEADY {
             return;
         }
-        self.timeout = Some(sample.took());
-        self.size = (self.size - 1.0).max(0.0);
-        self.queue = 1.0;
+        self.slow_since = None;
+        let is_draining = took < took_then.mul_f64(1.0 - SLOW);
+        if !is_draining {
+            self.fastest = took;
+            self.queue = Queue::None;
+        }
     }
-}
-
-pub(super) fn count(calls: usize) -> f64 {
-    u32::try_from(calls).unwrap_or(u32::MAX).into()
 }
