@@ -182,3 +182,27 @@ async fn inner_calls_pass_only_the_breaker_that_is_being_probed() {
     assert!(once(&probed, &mut Box::pin(does(&open, Succeed))).await.is_err());
     assert_eq!(format!("{open:?}"), "Breaker { state: Open, .. }");
 }
+
+#[tokio::test]
+async fn throttling_is_no_failure_and_a_5xx_that_says_not_to_retry_is_one() {
+    #[retry(breaker = breaker, max = 0, idempotent)]
+    async fn get(breaker: &Breaker, url: &str) -> reqwest::Result<reqwest::Response> {
+        flaky::client().get(url).send().await?.error_for_status()
+    }
+    let server = flaky::Server::start().await;
+    let declined = |status| flaky::Step::status(status).header("X-Should-Retry", "false");
+    let cases = [
+        (flaky::Step::status(429), Closed),
+        (flaky::Step::status(403).header("Retry-After", "1"), Closed),
+        (declined(400), Closed),
+        (flaky::Step::status(501), Closed),
+        (declined(503), Open),
+    ];
+    for (index, (step, state)) in cases.into_iter().enumerate() {
+        let (breaker, url) = (Breaker::new(2, secs(60)), server.script("/", [step]));
+        for _ in 0..5 {
+            get(&breaker, &url).await.unwrap_err();
+        }
+        assert_eq!(breaker.state(), state, "case {index}");
+    }
+}

@@ -278,7 +278,11 @@ impl Engine {
         ending: &Ending<'_>,
     ) -> Settled {
         let is_transient = ending.outcome == Outcome::Transient;
-        let breaker = permit.tell_breaker(terms, is_transient.then(|| now.instant()));
+        // A server that throttles is up. One that says not to retry its 5xx has failed all the same.
+        let failure = ending.failure;
+        let is_declined = failure.is_overruled && matches!(failure.status, Some(500..));
+        let has_failed = (is_transient && !failure.is_throttled) || is_declined;
+        let breaker = permit.tell_breaker(terms, has_failed.then(|| now.instant()));
         let next = self.decide(permit, terms, now, ending);
         let origin = ending.failure.origin().map(Origin::of).or(ending.server);
         if !is_transient {

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 /// Stops calls to a server that keeps failing, for `#[retry(breaker = ..)]`.
 ///
-/// So many transient failures in a row open it, and any other answer resets the count. While it is
+/// So many transient failures in a row open it, and so do 5xx answers that say not to retry. Any
+/// other answer resets the count, throttling too. While it is
 /// open, calls fail at once and calls under way stop retrying. Then one probe passes, whose result
 /// closes it or opens it again. Clones share their state.
 ///
