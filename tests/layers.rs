@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 const LAYERS: [&str; 8] =
-    ["values", "guards", "engine", "ambient", "observe", "drivers", "integrations", "private"];
+    ["values", "guards", "engine", "ambient", "telemetry", "drivers", "integrations", "private"];
 
 /// Each line of code under `path`, with its file. Tests are left out.
 fn code(path: &Path) -> Vec<(String, String)> {

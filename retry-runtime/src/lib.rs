@@ -43,7 +43,7 @@ mod guards;
 mod engine;
 
 mod ambient;
-mod observe;
+mod telemetry;
 
 mod drivers;
 
@@ -89,7 +89,7 @@ pub use integrations::reqwest_012;
 pub use integrations::reqwest_013::support::client_builder;
 #[cfg(feature = "tower")]
 pub use integrations::tower::{RetryLayer, RetryService};
-pub use observe::report::{Report, report, report_blocking};
+pub use telemetry::report::{Report, report, report_blocking};
 pub use values::classify::Classify;
 pub use values::event::{BreakerState, Event, Next, Outcome, Stop};
 pub use values::failure::{Failure, Verdict};

@@ -8,7 +8,7 @@ use crate::ambient::keys;
 use crate::ambient::seen::Seen;
 use crate::ambient::stack::{self, Entered, Frame};
 use crate::engine::{Admission, Engine, Now, Permit, Terms};
-use crate::observe::logs;
+use crate::telemetry::logs;
 use crate::values::event::{BreakerState, Stop};
 use crate::values::key::IdempotencyKey;
 use crate::values::policy::{NEVER, Nanos, nanos};

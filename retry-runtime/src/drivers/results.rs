@@ -1,6 +1,6 @@
 //! What a driver must know of a function's result types. Generated code picks each by type.
 
-use crate::observe::redact::Text;
+use crate::telemetry::redact::Text;
 use crate::values::failure::{Failure, Verdict};
 use crate::values::interrupted::Interrupted;
 use std::marker::PhantomData;

@@ -70,7 +70,7 @@ impl<How, E: sealed::Judged<How>> Retryable<How> for E {}
 
 mod sealed {
     use super::{AnyError, Classify, Deref, Display, Failure, failure_of};
-    use crate::observe::redact::Text;
+    use crate::telemetry::redact::Text;
 
     pub trait Judged<How> {
         fn judge(&self) -> Failure;

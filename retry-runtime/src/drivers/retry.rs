@@ -3,7 +3,7 @@
 use super::call::{Call, Phase, State};
 use super::results::{Describe, ErrorJudge, Holds, Interrupt, Kept, ResultStore, ValueJudge};
 use super::site::{Options, Overrides, Site};
-use crate::observe::redact::Text;
+use crate::telemetry::redact::Text;
 use crate::values::event::{Event, Next, Stop};
 use crate::values::failure::Failure;
 

@@ -6,7 +6,7 @@ use crate::ambient::judge::Hearing;
 use crate::ambient::seen::InnerFailure;
 use crate::ambient::{scope, stack};
 use crate::engine::{Ending, Now, Terms};
-use crate::observe::{self, redact::Text};
+use crate::telemetry::{self, redact::Text};
 use crate::values::event::{Event, Next, Outcome, Stop, Unrepeatable};
 use crate::values::failure::{Failure, Verdict};
 use crate::values::interrupted::{Interrupted, Limit};
@@ -26,7 +26,7 @@ impl Call<'_> {
         let is_unremarkable = state.is_alone
             && state.permit.ticket.is_none()
             && !state.engine.wants_time_of_success(terms)
-            && !observe::records_first_success();
+            && !telemetry::records_first_success();
         if !is_unremarkable {
             self.tell_of_success();
         }
@@ -53,8 +53,8 @@ impl Call<'_> {
         }
         let (terms, origin) = (self.options.terms(), self.state.seen.origin);
         let has_event = permit.number > 1
-            || observe::records_first_success()
-            || (!is_alone && observe::is_reporting());
+            || telemetry::records_first_success()
+            || (!is_alone && telemetry::is_reporting());
         let now = (has_event || self.state.engine.wants_time_of_success(terms)).then(|| self.now());
         if let Some(state) = self.state.engine.succeed(permit, terms, now, origin) {
             self.log_breaker(state);
@@ -105,7 +105,7 @@ impl Call<'_> {
         let next = self.decide(now, outcome, failure);
 
         let must_remember = matches!(next, Next::Wait(_)) && !self.state.was_cut && !has_later_text;
-        let is_read = must_remember || self.options.site.has(Site::HOOK) || observe::wants_text();
+        let is_read = must_remember || self.options.site.has(Site::HOOK) || telemetry::wants_text();
         let event = Event {
             error: (is_read && outcome != Outcome::NotReady).then(|| self.redact(describe)),
             status: failure.status,
@@ -269,7 +269,7 @@ impl Call<'_> {
     }
 
     fn publish(&self, event: &Event) {
-        observe::publish(event, || self.options.name());
+        telemetry::publish(event, || self.options.name());
     }
 
     fn event(&self, now: Now, outcome: Outcome, next: Next) -> Event {

@@ -4,7 +4,7 @@ use crate::ambient::clock::Clock;
 use crate::ambient::stack::Claim;
 use crate::engine::Terms;
 use crate::guards::{Breaker, Budget};
-use crate::observe::names::{self, Name};
+use crate::telemetry::names::{self, Name};
 use crate::values::key::IdempotencyKey;
 use crate::values::policy::{Nanos, Policy, Settings};
 use std::sync::OnceLock;

@@ -5,7 +5,7 @@ use super::reqwest_013::support::exchange::{begin, end};
 use super::watch::{Executor, Sendable, Watched};
 use crate::ambient::stack;
 use crate::drivers::site::Site;
-use crate::observe::redact::Text;
+use crate::telemetry::redact::Text;
 use crate::values::causes::failure_of;
 use crate::values::classify::Classify as _;
 use crate::values::event::Unrepeatable;

@@ -4,7 +4,7 @@ use super::http::request::Outgoing;
 use super::http::resend::{LayerError, Resend, Resender, guard_options};
 use super::http::response::{Accounted, Head};
 use crate::drivers::site::Site;
-use crate::observe::redact::Text;
+use crate::telemetry::redact::Text;
 use crate::values::causes::failure_of;
 use crate::values::failure::Failure;
 use crate::values::interrupted::Interrupted;

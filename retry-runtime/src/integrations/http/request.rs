@@ -3,7 +3,7 @@
 use super::response::Head;
 use crate::ambient::stack;
 use crate::ambient::writes::{OpenWrite, Write};
-use crate::observe::logs;
+use crate::telemetry::logs;
 use crate::values::failure::{CONFLICT, Failure, Origin, host_and_port, split_url};
 use crate::values::fingerprint;
 use crate::values::interrupted::{Interrupted, Limit};

@@ -5,7 +5,7 @@ use crate::drivers::retry::Retry;
 use crate::drivers::site::{Overrides, Site};
 use crate::guards::{Breaker, Budget};
 use crate::integrations::watch::Reply;
-use crate::observe::redact::Text;
+use crate::telemetry::redact::Text;
 use crate::values::classify::Classify;
 use crate::values::failure::Failure;
 use crate::values::interrupted::Interrupted;
