@@ -38,11 +38,13 @@
 // Each of these layers uses only those before it. `docs/code-map.md` tells what they do.
 mod values;
 
+mod platform;
+
 mod guards;
 
 mod engine;
 
-mod ambient;
+mod context;
 mod telemetry;
 
 mod drivers;
@@ -75,8 +77,8 @@ pub mod manual {
 #[path = "private/mod.rs"]
 pub mod __private;
 
-pub use ambient::current::{Attempt, attempt, no_retry, progress};
-pub use ambient::judge::classify;
+pub use context::classify::classify;
+pub use context::current::{Attempt, attempt, no_retry, progress};
 pub use drivers::retrier::{Retrier, Retryable, Wait};
 pub use guards::{Breaker, Budget};
 #[cfg(any(feature = "reqwest", feature = "reqwest-012"))]

@@ -22,7 +22,7 @@
 //! # }
 //! ```
 
-use crate::ambient::scope;
+use crate::context::scope;
 use rand::SeedableRng;
 use std::sync::{Arc, Mutex};
 

@@ -94,7 +94,7 @@ async fn success_allocates_only_what_the_manual_says() {
     assert_eq!(allocations(block).await, 0);
     assert_eq!(allocations(async |name| blocking(&name)).await, 0);
     assert_eq!(allocations(cloned).await, 1);
-    assert_eq!(allocations(async |name| keyed(&name).await).await, 2);
+    assert_eq!(allocations(async |name| keyed(&name).await).await, 3);
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 4)]

@@ -105,8 +105,8 @@ impl Emitter<'_> {
         let Self { config, private, .. } = self;
         let Arguments { before_loop, before_attempt, after_attempt, .. } = &self.arguments;
         let span = Span::mixed_site();
-        let (site, bind_key) = (self.site(), self.bind_key());
-        let (overrides, overridden) = self.overrides();
+        let bind_key = self.bind_key();
+        let (overrides, source) = self.overrides();
         let (import, body) = self.body();
         let (attempt, finish) = (self.attempt(&body), self.finish());
         let signal = config.stop_on.as_ref().map(|signal| {
@@ -119,7 +119,8 @@ impl Emitter<'_> {
             #bind_key
             #overrides
             #signal
-            let mut call = #private::Retry::new(#site, #overridden);
+            let mut call = #private::Call::new(#source);
+            let mut kept = #private::None;
             loop {
                 #before_attempt
                 #attempt
@@ -149,9 +150,9 @@ impl Emitter<'_> {
         };
         // Only this needs a `Result`, so rustc reports its absence once, at the return type.
         let attempt = if function.is_async() {
-            quote_spanned!(at_output=> attempt(async { #in_attempt #typed #body }, #can_interrupt, #signal).await)
+            quote_spanned!(at_output=> attempt(&mut kept, async { #in_attempt #typed #body }, #can_interrupt, #signal).await)
         } else {
-            quote_spanned!(at_output=> attempt_blocking(|| { #in_attempt #typed #body }, #can_interrupt, #signal))
+            quote_spanned!(at_output=> attempt_blocking(&mut kept, || { #in_attempt #typed #body }, #can_interrupt, #signal))
         };
         quote_spanned!(at_output=> let (outcome, types, returned) = call.#attempt;)
     }
@@ -183,8 +184,7 @@ impl Emitter<'_> {
         if let Some((at, until)) = config.until.as_ref().map(|until| self.function_option(until)) {
             values = quote_spanned!(at=> #values.with(&types.until(#until)));
         }
-        let judged =
-            quote_spanned!(span=> outcome, #errors, #values, #interrupts, types.text(), #store);
+        let judged = quote_spanned!(span=> &mut kept, outcome, #errors, #values, #interrupts, types.text(), #store);
         let Some(hook) = &config.on_retry else {
             return quote_spanned!(span=> if let #private::Some(result) = call.finish(#judged) { break returned(result); });
         };
@@ -202,12 +202,12 @@ impl Emitter<'_> {
         }
         quote_spanned! {at_hook=>
             let pause = match call.decide(#judged) {
-                #private::Ok(result) => break returned(result),
-                #private::Err(pause) => pause,
+                #private::Break(result) => break returned(result),
+                #private::Continue(pause) => pause,
             };
             let hooked = #hooked;
             if let #private::Some(result) = call.after_hook(hooked) { break returned(result); }
-            call.keep(pause, #store);
+            pause.keep(&mut kept, #store);
         }
     }
 
@@ -244,10 +244,10 @@ impl Emitter<'_> {
         })
     }
 
-    /// A statement that gathers the options which are not constants, and an `Option` of them.
+    /// A statement that gathers the options which are not constants, and where the call finds them.
     fn overrides(&self) -> (TokenStream, TokenStream) {
         let Self { config, private, .. } = self;
-        let span = Span::mixed_site();
+        let (span, site) = (Span::mixed_site(), self.site());
         let given = [
             ("policy", config.policy.is_some()),
             ("budget", matches!(config.budget, Budget::Given(_))),
@@ -256,7 +256,7 @@ impl Emitter<'_> {
             ("name", matches!(config.name, Name::Computed(_))),
         ];
         if given.iter().all(|(_, is_given)| !is_given) {
-            return (TokenStream::new(), quote!(#private::None));
+            return (TokenStream::new(), quote!(#private::Source::Site(#site)));
         }
         let fields = given.map(|(name, is_given)| {
             let name = Ident::new(name, span);
@@ -267,8 +267,8 @@ impl Emitter<'_> {
             }
         });
         (
-            quote_spanned!(span=> let overrides = #private::Overrides { #(#fields),* };),
-            quote_spanned!(span=> #private::Some(&overrides)),
+            quote_spanned!(span=> let overrides = #private::Overrides { site: #site, #(#fields),* };),
+            quote_spanned!(span=> #private::Source::Borrowed(&overrides)),
         )
     }
 

@@ -1,46 +1,35 @@
-//! Joins the engine to the clock, the thread-local and the observers, for every driver alike.
-//!
-//! Nothing here is generic, sleeps or decides. This file begins attempts, and `settle` ends them.
+//! The one type of call behind every form. It joins the engine to the clock, the thread-local and
+//! the telemetry. Nothing here is generic, sleeps or decides.
 
-use super::site::Options;
-use crate::ambient::clock::Clock;
-use crate::ambient::keys;
-use crate::ambient::seen::Seen;
-use crate::ambient::stack::{self, Entered, Frame};
-use crate::engine::{Admission, Engine, Now, Permit, Terms};
-use crate::telemetry::logs;
+use super::options::{Options, Site, Source};
+use crate::context::writes;
+use crate::context::{self, CallInfo, Entered, scope};
+use crate::engine::attempt_log::AttemptLog;
+use crate::engine::ledger::{Ledger, WriteId};
+use crate::engine::{Admission, Engine, Entrance, Situation};
+use crate::platform::{Clock, Step};
 use crate::values::event::{BreakerState, Stop};
-use crate::values::key::IdempotencyKey;
 use crate::values::policy::{NEVER, Nanos, nanos};
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-pub(super) struct Call<'a> {
-    pub options: Options<'a>,
-    pub state: State,
-}
-
-/// All of a call but its options, so that a driver which owns those can keep it.
 #[expect(clippy::struct_excessive_bools, reason = "independent facts")]
-pub(super) struct State {
-    pub started: Instant,
-    pub engine: Engine,
-    /// Of the attempt that is running, or else the last one.
-    pub permit: Permit,
-    pub seen: Seen,
-    pub phase: Phase,
-    pub clock: Clock,
+pub struct Call<'a> {
+    pub(super) options: Options<'a>,
+    pub(super) engine: Engine,
+    pub(super) ledger: Ledger,
+    /// Of the attempt that is running.
+    pub(super) log: AttemptLog,
+    pub(super) phase: Phase,
+    pub(super) clock: Clock,
     /// Whether the function's error can be made from `Interrupted`.
-    pub can_interrupt: bool,
+    pub(super) can_interrupt: bool,
     /// Whether `stop_on` is ready.
-    pub is_stopped: bool,
-    pub was_cut: bool,
+    pub(super) is_stopped: bool,
+    /// Whether the last attempt was cut.
+    pub(super) was_cut: bool,
     /// Whether the coming wait takes no time.
-    pub must_yield: bool,
-    /// Whether a request with this call's key may have arrived without our hearing back.
-    pub outcome_is_unknown: bool,
-    /// Whether its last poll had no attempt or wrapper around it, so that nothing needs telling.
-    pub is_alone: bool,
+    pub(super) must_yield: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,220 +42,175 @@ pub(super) enum Phase {
     Over,
 }
 
-impl State {
+impl<'a> Call<'a> {
     #[inline]
-    pub fn new(clock: Clock) -> Self {
+    #[must_use]
+    pub fn new(source: Source<'a>) -> Self {
+        let options = Options::new(source);
+        let clock = if options.site().has(Site::BLOCKING) { Clock::System } else { Clock::Async };
         Self {
-            started: clock.now(),
-            engine: Engine::default(),
-            permit: Permit { number: 0, began: 0, ticket: None },
-            seen: Seen::default(),
+            engine: Engine::new(clock.now()),
+            ledger: Ledger::default(),
+            log: AttemptLog::new(1, 0),
             phase: Phase::New,
             clock,
             can_interrupt: true,
             is_stopped: false,
             was_cut: false,
             must_yield: false,
-            outcome_is_unknown: false,
-            is_alone: false,
+            options,
         }
     }
-}
 
-impl Call<'_> {
-    #[inline]
-    pub fn admit_first(&mut self) {
-        if self.options.overrides.is_some() {
-            return self.admit_first_with_guards();
+    /// Starts or refuses the first attempt.
+    #[inline(never)]
+    pub(super) fn admit_first(&mut self) {
+        context::with_innermost(|enclosing| enclosing.log.go_on());
+        // Only options that are evaluated for each call hold a key or a breaker.
+        let entrance =
+            if self.options.are_constant() { Entrance::default() } else { self.first_entrance() };
+        let admitted = self.engine.admit_first(self.options.config(), entrance, &mut self.log);
+        match admitted {
+            Ok(()) => self.begin_attempt(),
+            Err(stop) => self.phase = Phase::Refused(stop),
         }
-        let admission =
-            self.state.engine.admit_first(self.options.terms(), self.state.started, true);
-        self.follow(admission);
     }
 
     #[inline(never)]
-    fn admit_first_with_guards(&mut self) {
-        let State { started, can_interrupt, .. } = self.state;
-        if self.options.key().is_some_and(|key| !keys::admit_call(key, can_interrupt))
-            && can_interrupt
-        {
-            self.state.phase = Phase::Refused(Stop::Unrepeatable);
-            return;
+    fn first_entrance(&mut self) -> Entrance {
+        let mut entrance = self.entrance(self.can_interrupt);
+        if let Some(key) = self.options.key() {
+            let id = WriteId::new();
+            self.ledger = Ledger::keyed(key, id);
+            entrance.has_new_key = writes::begin_keyed_call(id, key, self.can_interrupt).is_err();
         }
-        let admission =
-            self.state.engine.admit_first(admission_terms(&self.options), started, can_interrupt);
-        self.follow(admission);
+        entrance
     }
 
-    /// Starts or refuses the next attempt, or tells when to ask again.
+    /// Starts or refuses the next attempt, once it is time.
     ///
     /// A call can be refused only if it `has_result` to return, or can make an error.
-    pub fn admit(&mut self, waker: &Waker, has_result: bool) -> Option<Instant> {
-        let (now, can_stop) = (self.now(), has_result || self.state.can_interrupt);
-        let admission =
-            self.state.engine.admit(admission_terms(&self.options), now, waker, can_stop);
+    pub(super) fn admit(&mut self, waker: &Waker, has_result: bool) -> Step<()> {
+        let (situation, entrance) =
+            (self.situation(), self.entrance(has_result || self.can_interrupt));
+        let admission = self.engine.admit(self.options.config(), &situation, entrance, waker);
         self.follow(admission)
     }
 
     /// Starts the next attempt, which its driver has already made.
-    pub fn assume_attempt(&mut self) {
-        let now = self.now();
-        let admission = self.state.engine.issue(
-            admission_terms(&self.options),
-            now.instant(),
-            now.elapsed,
-            false,
-        );
+    pub(super) fn assume_attempt(&mut self) {
+        let (entrance, began) = (self.entrance(false), self.elapsed());
+        let admission = self.engine.begin(self.options.config(), entrance, began);
         self.follow(admission);
     }
 
-    #[inline]
-    fn follow(&mut self, admission: Admission) -> Option<Instant> {
+    fn follow(&mut self, admission: Admission) -> Step<()> {
         match admission {
-            Admission::WaitUntil(time) => return Some(self.instant(time)),
-            Admission::Stop(stop) => self.state.phase = Phase::Refused(stop),
-            Admission::Go(permit) => {
-                (self.state.permit, self.state.phase, self.state.was_cut) =
-                    (permit, Phase::Running, false);
-                if permit.ticket.is_some_and(|ticket| ticket.is_probe) {
-                    self.begin_probe();
-                }
+            Admission::WaitUntil(time) => return Step::Until(time),
+            Admission::Stop(stop) => self.phase = Phase::Refused(stop),
+            Admission::Go(log) => {
+                self.log = log;
+                self.begin_attempt();
             }
         }
-        None
+        Step::Done(())
     }
 
-    #[cold]
-    fn begin_probe(&mut self) {
-        self.state.seen.notes().probe_of =
-            self.options.terms().breaker.map(crate::guards::Breaker::id);
-        self.log_breaker(BreakerState::HalfOpen);
+    #[inline]
+    fn begin_attempt(&mut self) {
+        self.ledger.begin_attempt();
+        self.phase = Phase::Running;
+        self.was_cut = false;
+        if self.log.ticket().is_some_and(|ticket| ticket.is_probe) {
+            self.log_breaker(Some(BreakerState::HalfOpen));
+        }
     }
 
     /// Makes the attempt the innermost one, for a poll of its body or for judging it.
     #[inline(never)]
-    pub fn enter(&mut self) -> Entered<'_> {
-        let (site, state) = (self.options.site, &mut self.state);
-        let (entered, is_alone) = Entered::new(&mut state.seen, |frame| {
-            (frame.number, frame.clock, frame.started) =
-                (state.permit.number, state.clock, state.started);
-            (frame.limit, frame.fresh_limit) = (site.first_limit, site.first_limit);
-            frame.claim = site.claim;
-            if self.options.overrides.is_some() || state.permit.number > 1 {
-                describe_in_full(frame, &self.options, &state.permit);
-            }
+    pub(super) fn enter(&mut self) -> Entered<'_> {
+        let info = self.info();
+        context::enter(&mut self.log, &mut self.ledger, info)
+    }
+
+    #[inline]
+    pub(super) fn info(&self) -> CallInfo {
+        let (first_limit, claim) = self.options.first_limit_and_claim();
+        CallInfo {
+            limit: if self.log.number() == 1 { first_limit } else { self.limit() },
+            started: self.engine.started(),
+            first_limit,
+            claim,
+            clock: self.clock,
+            cuts: self.cuts(),
+        }
+    }
+
+    /// Runs code that belongs to the attempt.
+    #[inline]
+    pub(super) fn in_attempt<R>(&mut self, code: impl FnOnce() -> R) -> R {
+        let _entered = self.enter();
+        code()
+    }
+
+    /// Acts on a call of `progress()`, and tells whether there was one.
+    #[inline]
+    pub(super) fn follow_progress(&mut self) -> bool {
+        let Some(time) = self.log.take_progress() else { return false };
+        let breaker = self.engine.restart(self.options.config(), &mut self.log, time);
+        self.log_breaker(breaker);
+        true
+    }
+
+    /// When the call's own limits cut the attempt, counted from its start.
+    #[inline(never)]
+    pub(super) fn limit(&self) -> Nanos {
+        self.log.limit(self.options.config().settings)
+    }
+
+    /// When `limit` cuts what the call is running, if it does.
+    #[inline]
+    pub(super) fn cut_at(&self, limit: Nanos) -> Option<Instant> {
+        (limit != NEVER && self.cuts()).then(|| self.engine.started() + Duration::from_nanos(limit))
+    }
+
+    #[inline]
+    fn cuts(&self) -> bool {
+        self.can_interrupt && self.clock == Clock::Async
+    }
+
+    pub(super) fn elapsed(&self) -> Nanos {
+        nanos(self.clock.now() - self.engine.started())
+    }
+
+    #[cold]
+    pub(super) fn situation(&self) -> Situation {
+        let (skips_waits, are_retries_off) =
+            scope::read(|scope| (scope.skips_waits, scope.forbids_retries));
+        Situation {
+            now: self.clock.now(),
+            clock: self.clock.id(),
+            time_left: context::time_left(),
+            is_stopped: self.is_stopped,
+            are_retries_off,
+            skips_waits,
+        }
+    }
+
+    #[inline]
+    fn entrance(&self, can_stop: bool) -> Entrance {
+        let is_in_probe = self.options.config().breaker.is_some_and(|breaker| {
+            !breaker.is_closed() && context::any(|frame| frame.log.is_probe_of(breaker))
         });
-        state.is_alone = is_alone;
-        entered
-    }
-
-    /// The same with what another has `seen`, and under another `limit` if one is given.
-    pub fn enter_apart<'s>(&self, seen: &'s mut Seen, limit: Option<Nanos>) -> Entered<'s> {
-        let State { started, permit, clock, .. } = self.state;
-        let describe = |frame: &mut Frame| {
-            (frame.number, frame.clock, frame.started) = (permit.number, clock, started);
-            frame.claim = self.options.site.claim;
-            describe_in_full(frame, &self.options, &permit);
-            frame.limit = limit.unwrap_or(frame.limit);
-        };
-        Entered::new(seen, describe).0
-    }
-
-    /// Runs the body, or one poll of it. Tells too whether that moved the attempt's limit.
-    #[inline]
-    pub fn run<R>(&mut self, body: impl FnOnce() -> R) -> (R, bool) {
-        self.before_poll();
-        let entered = self.enter();
-        let result = body();
-        drop(entered);
-        (result, self.after_poll())
-    }
-
-    /// The body goes on, so an inner call's failure did not end the attempt at once.
-    #[inline]
-    pub fn before_poll(&mut self) {
-        if let Some(inner) =
-            self.state.seen.notes.as_mut().and_then(|notes| notes.inner_failure.as_mut())
-        {
-            inner.is_fresh = false;
-        }
-    }
-
-    #[inline]
-    pub fn after_poll(&mut self) -> bool {
-        let progressed = self.state.seen.notes.as_mut().and_then(|notes| notes.progressed.take());
-        progressed.map(|time| self.restart(time)).is_some()
-    }
-
-    #[cold]
-    fn restart(&mut self, time: Instant) {
-        let (permit, breaker) =
-            self.state.engine.restart(self.state.permit, self.options.terms(), time);
-        (self.state.permit, self.state.started, self.state.seen.notes().skipped) =
-            (permit, time, Duration::ZERO);
-        if let Some(state) = breaker {
-            self.log_breaker(state);
-        }
-    }
-
-    /// When the attempt is cut.
-    #[inline]
-    pub fn cut_at(&self) -> Option<Instant> {
-        let Self { options, state } = self;
-        let is_plain = options.overrides.is_none() && state.permit.number == 1;
-        self.cut_after(if is_plain {
-            options.site.first_limit
-        } else {
-            state.permit.limit(options.terms().settings)
-        })
-    }
-
-    #[inline]
-    pub fn cut_after(&self, limit: Nanos) -> Option<Instant> {
-        (limit != NEVER && self.state.can_interrupt).then(|| self.instant(limit))
-    }
-
-    #[cold]
-    pub fn log_breaker(&self, state: BreakerState) {
-        if let Some(breaker) = self.options.terms().breaker {
-            logs::breaker(self.options.name().text, state, breaker.open_for);
-        }
-    }
-
-    #[cold]
-    pub fn now(&self) -> Now {
-        let State { started, clock, is_stopped, ref seen, .. } = self.state;
-        let elapsed = clock.now() - started;
-        // Skipped waits count against an enclosing limit too, though that call has not aged.
-        let skipped = seen.notes.as_ref().map_or(Duration::ZERO, |notes| notes.skipped);
-        let enclosing_limit =
-            stack::time_left().map_or(NEVER, |left| nanos(elapsed.saturating_sub(skipped) + left));
-        Now { started, elapsed: nanos(elapsed), enclosing_limit, clock: clock.id(), is_stopped }
-    }
-
-    #[inline]
-    fn instant(&self, time: Nanos) -> Instant {
-        self.state.started + Duration::from_nanos(time)
+        Entrance { can_stop, is_in_probe, has_new_key: false }
     }
 }
 
-/// A probe's own inner calls must pass its breaker, or one that they share could never close.
-fn admission_terms<'o>(options: &'o Options<'_>) -> Terms<'o> {
-    let terms = options.terms();
-    let is_probed = |id| {
-        stack::any(|frame| {
-            frame.seen.notes.as_ref().is_some_and(|notes| notes.probe_of == Some(id))
-        })
-    };
-    Terms {
-        breaker: terms.breaker.filter(|breaker| breaker.is_closed() || !is_probed(breaker.id())),
-        ..terms
+impl Drop for Call<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.phase != Phase::Over {
+            self.abandon();
+        }
     }
-}
-
-#[inline(never)]
-fn describe_in_full(frame: &mut Frame, options: &Options<'_>, permit: &Permit) {
-    let settings = options.terms().settings;
-    (frame.limit, frame.fresh_limit) = (permit.limit(settings), settings.first_limit());
-    frame.key = options.key().map(IdempotencyKey::shared_text);
 }

@@ -1,63 +1,61 @@
 //! The async driver: an attempt's future, with the wait before it and the timer that cuts it.
 
 use super::call::{Call, Phase};
-use super::results::{Attempted, Fallible, ResultTypes};
-use super::retry::Retry;
+use super::results::{Attempted, Fallible, Kept, ResultTypes};
 use super::signal::Signal;
-use super::timer::Timer;
+use crate::platform::Timer;
 use std::any::type_name;
 use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-impl<'a, K> Retry<'a, K> {
+impl<'a> Call<'a> {
     /// Waits until the next attempt may start, and runs `body` within its time limit.
     ///
     /// `can_interrupt` is a function, since only the body tells generated code its types.
     #[inline]
-    pub fn attempt<R: Fallible, F: Future<Output = R>, S>(
-        &mut self,
+    pub fn attempt<'r, R: Fallible, F: Future<Output = R>, S, K>(
+        &'r mut self,
+        kept: &'r mut Option<Kept<K>>,
         body: F,
         can_interrupt: fn(ResultTypes<R::Ok, R::Err>) -> bool,
         signal: S,
-    ) -> AttemptFuture<'_, 'a, K, F, S, R::Ok, R::Err> {
-        self.call.options.body_type = type_name::<F>;
-        self.call.state.can_interrupt = can_interrupt(ResultTypes(PhantomData));
-        AttemptFuture {
-            retry: self,
-            timer: Timer::unset(),
-            body: Some(body),
-            signal,
-            types: PhantomData,
-        }
+    ) -> AttemptFuture<'r, 'a, K, F, S, R::Ok, R::Err> {
+        self.options.body_type = type_name::<F>;
+        self.can_interrupt = can_interrupt(ResultTypes(PhantomData));
+        let (timer, body) = (Timer::default(), Some(body));
+        AttemptFuture { call: self, kept, timer, body, signal, types: PhantomData }
     }
 
     #[cold]
     #[inline(never)]
-    fn poll_retry(&mut self, timer: Pin<&mut Timer>, cx: &mut Context<'_>) -> Poll<()> {
-        ready!(self.call.poll_wait(timer, cx, self.kept.is_some()));
-        self.end_wait();
+    fn poll_retry<K>(
+        &mut self,
+        kept: &mut Option<Kept<K>>,
+        timer: Pin<&mut Timer>,
+        cx: &mut Context<'_>,
+    ) -> Poll<()> {
+        ready!(self.poll_wait(timer, cx, kept.is_some()));
+        self.end_wait(kept);
         Poll::Ready(())
     }
-}
 
-impl Call<'_> {
-    pub(super) fn poll_wait(
+    fn poll_wait(
         &mut self,
-        mut timer: Pin<&mut Timer>,
+        timer: Pin<&mut Timer>,
         cx: &mut Context<'_>,
         has_result: bool,
     ) -> Poll<()> {
-        // Other tasks get a turn even if there is no time to wait.
-        if std::mem::take(&mut self.state.must_yield) {
+        ready!(self.poll_yield(cx));
+        timer.poll_steps(cx, |waker| self.admit(waker, has_result))
+    }
+
+    /// Other tasks get a turn even if there is no time to wait.
+    pub(super) fn poll_yield(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        if std::mem::take(&mut self.must_yield) {
             cx.waker().wake_by_ref();
             return Poll::Pending;
         }
-        while let Some(time) = self.admit(cx.waker(), has_result) {
-            timer.as_mut().set_to(Some(time));
-            ready!(timer.as_mut().poll(cx));
-        }
-        timer.set_to(None);
         Poll::Ready(())
     }
 
@@ -67,10 +65,10 @@ impl Call<'_> {
         &mut self,
         mut timer: Pin<&mut Timer>,
         cx: &mut Context<'_>,
-        has_moved: bool,
+        has_progressed: bool,
     ) -> bool {
-        if has_moved || !timer.is_set() {
-            timer.as_mut().set_to(self.cut_at());
+        if has_progressed || !timer.is_set() {
+            timer.as_mut().set_to(self.cut_at(self.info().limit));
         }
         timer.poll(cx).is_ready()
     }
@@ -79,7 +77,8 @@ impl Call<'_> {
 pin_project_lite::pin_project! {
     /// The wait before one attempt, and the attempt.
     pub struct AttemptFuture<'r, 'a, K, F, S, T, E> {
-        retry: &'r mut Retry<'a, K>,
+        call: &'r mut Call<'a>,
+        kept: &'r mut Option<Kept<K>>,
         #[pin]
         timer: Timer,
         #[pin]
@@ -98,27 +97,27 @@ where
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
+        let call = &mut **this.call;
         let ready = |outcome| -> Poll<Self::Output> {
             Poll::Ready((outcome, ResultTypes(PhantomData), Fallible::from_result))
         };
-        this.signal.watch(&mut this.retry.call.state.is_stopped, cx);
-        match this.retry.call.state.phase {
-            Phase::New => this.retry.call.admit_first(),
-            Phase::Waiting => ready!(this.retry.poll_retry(this.timer.as_mut(), cx)),
+        this.signal.watch(&mut call.is_stopped, cx);
+        match call.phase {
+            Phase::New => call.admit_first(),
+            Phase::Waiting => ready!(call.poll_retry(this.kept, this.timer.as_mut(), cx)),
             _ => {}
         }
-        let call = &mut this.retry.call;
-        if let (Phase::Running, Some(body)) = (call.state.phase, this.body.as_mut().as_pin_mut()) {
-            let (poll, has_moved) = call.run(|| body.poll(cx));
+        if let (Phase::Running, Some(body)) = (call.phase, this.body.as_mut().as_pin_mut()) {
+            let poll = call.in_attempt(|| body.poll(cx));
+            let has_progressed = call.follow_progress();
             if let Poll::Ready(result) = poll {
                 return ready(Some(result.into_result()));
             }
-            if !call.is_cut(this.timer, cx, has_moved) {
+            if !call.is_cut(this.timer, cx, has_progressed) {
                 return Poll::Pending;
             }
             // Inner calls report their retries as they are dropped.
-            call.before_poll();
-            call.run_again(|| this.body.set(None));
+            call.in_attempt(|| this.body.set(None));
         }
         ready(None)
     }

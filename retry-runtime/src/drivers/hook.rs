@@ -1,10 +1,13 @@
-//! `on_retry`, which runs between the two halves of `Retry::finish`.
+//! `on_retry`, which runs between the two halves of `Call::finish`.
 
-use super::retry::{Pause, Retry};
-use super::timer::Timer;
-use crate::ambient::seen::Seen;
-use crate::values::event::Event;
-use crate::values::policy::{NEVER, Nanos};
+use super::call::Call;
+use super::finish::Pause;
+use crate::context::{self, CallInfo};
+use crate::engine::attempt_log::AttemptLog;
+use crate::engine::ledger::Ledger;
+use crate::platform::Timer;
+use crate::values::event::{Event, Stop};
+use crate::values::policy::NEVER;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::task::Poll;
@@ -32,10 +35,15 @@ impl<E> HookResult<E> for Result<(), E> {
     }
 }
 
-impl<K> Retry<'_, K> {
+impl Call<'_> {
     /// A hook sees the attempt's number and the call's deadline, but is no part of any attempt.
-    fn hook_limit(&self) -> Nanos {
-        self.call.options.terms().settings.deadline.unwrap_or(NEVER)
+    fn hook_frame(&self) -> (AttemptLog, Ledger, CallInfo) {
+        let limit = self.options.config().settings.deadline.unwrap_or(NEVER);
+        (
+            AttemptLog::new(self.engine.attempts(), 0),
+            Ledger::default(),
+            CallInfo { limit, ..self.info() },
+        )
     }
 
     /// Calls the hook, which may give a future.
@@ -44,8 +52,8 @@ impl<K> Retry<'_, K> {
         pause: &'p Pause<T, E>,
         hook: impl FnOnce(Option<&'p E>, &'p Event) -> R,
     ) -> R {
-        let mut seen = Seen::default();
-        let _entered = self.call.enter_apart(&mut seen, Some(self.hook_limit()));
+        let (mut log, mut ledger, info) = self.hook_frame();
+        let _entered = context::enter(&mut log, &mut ledger, info);
         hook(pause.result.as_ref().and_then(|result| result.as_ref().err()), &pause.event)
     }
 
@@ -54,11 +62,11 @@ impl<K> Retry<'_, K> {
         &mut self,
         hook: impl Future<Output: HookResult<E>>,
     ) -> Result<(), E> {
-        let (mut hook, mut timer) = (pin!(hook), pin!(Timer::unset()));
-        timer.as_mut().set_to(self.call.cut_after(self.hook_limit()));
-        let mut seen = Seen::default();
+        let (mut log, mut ledger, info) = self.hook_frame();
+        let (mut hook, mut timer) = (pin!(hook), pin!(Timer::default()));
+        timer.as_mut().set_to(self.cut_at(info.limit));
         poll_fn(move |cx| {
-            let _entered = self.call.enter_apart(&mut seen, Some(self.hook_limit()));
+            let _entered = context::enter(&mut log, &mut ledger, info);
             match hook.as_mut().poll(cx) {
                 Poll::Ready(result) => Poll::Ready(result.into_result()),
                 Poll::Pending => timer.as_mut().poll(cx).map(Ok),
@@ -69,6 +77,8 @@ impl<K> Retry<'_, K> {
 
     /// Gives the call's result if the hook ends it.
     pub fn after_hook<T, E>(&mut self, result: impl HookResult<E>) -> Option<Result<T, E>> {
-        result.into_result().err().map(|error| self.stop_for_hook(error))
+        let error = result.into_result().err()?;
+        self.stop(Stop::Hook);
+        Some(Err(error))
     }
 }

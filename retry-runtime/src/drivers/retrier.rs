@@ -1,12 +1,10 @@
 //! The driver that is stepped by hand.
 
-#![expect(clippy::redundant_closure_for_method_calls, reason = "a `Call` of any lifetime")]
-
-use super::call::{Call, Phase, State};
-use super::site::{Options, Overrides, Site};
-use super::timer::Timer;
-use crate::ambient::clock::Clock;
+use super::call::{Call, Phase};
+use super::options::{OwnedOverrides, Site, Source};
+use crate::context;
 use crate::guards::{Breaker, Budget};
+use crate::platform::{self, Clock, Step, Timer};
 use crate::values::causes::{AnyError, failure_of};
 use crate::values::classify::Classify;
 use crate::values::event::{Next, Stop};
@@ -15,10 +13,11 @@ use crate::values::lock;
 use crate::values::policy::{Policy, Settings};
 use std::fmt::{self, Display};
 use std::future::poll_fn;
+use std::mem;
 use std::ops::Deref;
 use std::pin::{Pin, pin};
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
 /// The decisions of `#[retry]`, for a loop of your own, such as one over a stream.
@@ -42,21 +41,26 @@ use std::time::Duration;
 /// }
 /// # Ok(()) }
 /// ```
-pub struct Retrier(Arc<Mutex<Stepped>>);
+pub struct Retrier {
+    overrides: Arc<OwnedOverrides>,
+    state: Arc<Mutex<State>>,
+}
 
-struct Stepped {
-    name: String,
-    policy: Policy,
-    budget: Budget,
-    breaker: Option<Breaker>,
+/// What a retrier shares with its waits. No lock is held while anything sleeps or the user's work runs.
+#[derive(Default)]
+struct State {
     /// `None` until something fails.
-    state: Option<State>,
+    call: Option<Call<'static>>,
+    /// Counts the waits, since only the latest one holds the call's place.
+    waits: u64,
+    waiter: Option<Waker>,
 }
 
 /// The wait after a failure, or the reason to stop. See [`Retrier::failed`].
 #[must_use = "nothing waits unless this is awaited"]
 pub struct Wait {
-    retrier: Arc<Mutex<Stepped>>,
+    state: Arc<Mutex<State>>,
+    number: u64,
     next: Next,
     timer: Pin<Box<Timer>>,
 }
@@ -101,88 +105,98 @@ mod sealed {
     }
 }
 
-impl Stepped {
-    fn step<R>(&mut self, step: impl FnOnce(&mut Call<'_>) -> R) -> R {
-        static SITE: Site = Site::new("", Settings::DEFAULT, 0);
-        let Self { name, policy, budget, breaker, state } = self;
-        let overrides = Overrides {
-            policy: Some(policy),
-            budget: Some(budget),
-            breaker: breaker.as_ref(),
-            name: Some(name),
-            key: None,
-        };
-        let options = Options { site: &SITE, overrides: Some(&overrides), body_type: || "" };
-        let mut call =
-            Call { options, state: state.take().unwrap_or_else(|| State::new(Clock::Tokio)) };
-        let result = step(&mut call);
-        *state = Some(std::mem::replace(&mut call.state, State::new(Clock::Tokio)));
-        call.state.phase = Phase::Over;
-        result
-    }
-
-    /// The same within an attempt, which is taken to have begun if none has.
-    fn in_attempt<R>(&mut self, step: impl FnOnce(&mut Call<'_>) -> R) -> R {
-        self.step(|call| {
-            if call.state.phase != Phase::Running {
-                call.assume_attempt();
-            }
-            step(call)
-        })
-    }
-}
-
-impl Drop for Stepped {
-    fn drop(&mut self) {
-        if self.state.as_ref().is_some_and(|state| state.phase != Phase::Over) {
-            self.step(|call| call.abandon());
+impl State {
+    /// The call within an attempt, which is taken to have begun if none has.
+    fn running(&mut self, overrides: &Arc<OwnedOverrides>) -> &mut Call<'static> {
+        let call = self.call.get_or_insert_with(|| Call::new(Source::Owned(Arc::clone(overrides))));
+        call.can_interrupt = false;
+        if call.phase != Phase::Running {
+            call.assume_attempt();
+            // A stream may be idle for ever, so it must not keep a breaker's probe.
+            call.log.release_breaker();
         }
+        call
+    }
+
+    /// The same for an attempt that ends now, and so asks for its breaker's ticket only now.
+    fn ending(&mut self, overrides: &Arc<OwnedOverrides>) -> &mut Call<'static> {
+        self.waits += 1;
+        self.waiter.take().into_iter().for_each(Waker::wake);
+        let call = self.running(overrides);
+        if let Some(breaker) = &overrides.breaker {
+            call.log.pass_breaker(breaker, call.clock.now());
+        }
+        call
+    }
+
+    /// The call, unless it has gone on since wait `number` was made.
+    fn waiting(&mut self, number: u64) -> Option<&mut Call<'static>> {
+        self.call.as_mut().filter(|call| self.waits == number && call.phase == Phase::Waiting)
+    }
+
+    fn step(&mut self, number: u64, waker: &Waker, clock: Clock) -> Step<Result<(), Stop>> {
+        let Some(call) = self.waiting(number) else { return Step::Done(Ok(())) };
+        call.clock = clock;
+        if let Step::Until(time) = call.admit(waker, true) {
+            self.waiter = Some(waker.clone());
+            return Step::Until(time);
+        }
+        call.log.release_breaker();
+        let Phase::Refused(stop) = call.phase else { return Step::Done(Ok(())) };
+        call.stop(stop);
+        Step::Done(Err(stop))
     }
 }
 
 impl Retrier {
     /// One whose events have this name. It cuts no attempt, so the policy's `timeout` has no effect.
     pub fn new(name: impl Into<String>, policy: Policy) -> Self {
-        let stepped = Stepped {
+        static SITE: Site = Site::new("", Settings::DEFAULT, 0);
+        let overrides = OwnedOverrides {
+            site: &SITE,
             name: name.into(),
             policy,
             budget: Budget::new(),
             breaker: None,
-            state: None,
         };
-        Self(Arc::new(Mutex::new(stepped)))
+        Self { overrides: Arc::new(overrides), state: Arc::default() }
     }
 
     /// Shares a budget with other retriers or functions.
     #[must_use]
-    pub fn budget(self, budget: Budget) -> Self {
-        lock(&self.0).budget = budget;
+    pub fn budget(mut self, budget: Budget) -> Self {
+        Arc::make_mut(&mut self.overrides).budget = budget;
         self
     }
 
     /// Stops retries while this breaker is open, and counts failures towards opening it.
     #[must_use]
-    pub fn breaker(self, breaker: Breaker) -> Self {
-        lock(&self.0).breaker = Some(breaker);
+    pub fn breaker(mut self, breaker: Breaker) -> Self {
+        Arc::make_mut(&mut self.overrides).breaker = Some(breaker);
         self
     }
 
     /// Judges and logs a failure. Await what it gives, and try again unless that is a [`Stop`].
     pub fn failed<How>(&mut self, error: &impl Retryable<How>) -> Wait {
-        let next = lock(&self.0).in_attempt(|call| {
-            let failure = call.judge(&|| (error.judge(), None));
-            call.settle(&failure, true, &|text| error.describe(text), false).next
-        });
-        Wait { retrier: Arc::clone(&self.0), next, timer: Box::pin(Timer::unset()) }
+        let mut state = lock(&self.state);
+        let call = state.ending(&self.overrides);
+        let failure = call.judge(&|| (error.judge(), None));
+        let next = call.settle(&failure, true, &|text| error.describe(text), false).next;
+        Wait {
+            state: Arc::clone(&self.state),
+            number: state.waits,
+            next,
+            timer: Box::pin(Timer::default()),
+        }
     }
 
     /// Says that things work again, so that the count, the backoff and the deadline start anew.
     pub fn reset(&mut self) {
-        let mut stepped = lock(&self.0);
-        if stepped.state.as_ref().is_some_and(|state| state.phase != Phase::Over) {
-            stepped.in_attempt(|call| call.succeed());
+        let mut state = lock(&self.state);
+        if state.call.as_ref().is_some_and(|call| call.phase != Phase::Over) {
+            state.ending(&self.overrides).succeed();
         }
-        stepped.state = None;
+        state.call = None;
     }
 
     /// Runs `work` as the attempt, as `#[retry]` runs a body, but never cuts it.
@@ -203,18 +217,21 @@ impl Retrier {
     pub async fn attempt<F: IntoFuture>(&mut self, work: F) -> F::Output {
         let mut work = pin!(work.into_future());
         poll_fn(|cx| {
-            // No lock is held while the work runs.
-            let mut seen = lock(&self.0).in_attempt(|call| {
-                call.before_poll();
-                std::mem::take(&mut call.state.seen)
-            });
-            let entered = lock(&self.0).step(|call| call.enter_apart(&mut seen, None));
+            let mut state = lock(&self.state);
+            let call = state.running(&self.overrides);
+            let info = call.info();
+            let (mut log, mut ledger) = (mem::take(&mut call.log), mem::take(&mut call.ledger));
+            drop(state);
+
+            let entered = context::enter(&mut log, &mut ledger, info);
             let poll = work.as_mut().poll(cx);
             drop(entered);
-            lock(&self.0).step(|call| {
-                call.state.seen = seen;
-                call.after_poll();
-            });
+
+            if let Some(call) = &mut lock(&self.state).call {
+                call.log = log;
+                call.ledger = ledger;
+                call.follow_progress();
+            }
             poll
         })
         .await
@@ -234,43 +251,33 @@ impl Wait {
     ///
     /// If there is to be no retry.
     pub fn block(self) -> Result<(), Stop> {
-        wait_by(&self.retrier, self.next, |call| {
-            call.state.clock = Clock::System;
-            call.block(true, &mut |_, _| {});
-            Poll::Ready(())
-        })
-        .map(drop)
-    }
-}
-
-fn wait_by(
-    retrier: &Mutex<Stepped>,
-    next: Next,
-    wait: impl FnOnce(&mut Call<'_>) -> Poll<()>,
-) -> Result<Poll<()>, Stop> {
-    if let Next::Stop(stop) = next {
-        return Err(stop);
-    }
-    let mut stepped = lock(retrier);
-    // The retrier may have been reset since.
-    if stepped.state.as_ref().is_none_or(|state| state.phase != Phase::Waiting) {
-        return Ok(Poll::Ready(()));
-    }
-    stepped.step(|call| match (wait(call), call.state.phase) {
-        (_, Phase::Refused(stop)) => {
-            call.stop(stop);
-            Err(stop)
+        if let Next::Stop(stop) = self.next {
+            return Err(stop);
         }
-        (poll, _) => Ok(poll),
-    })
+        platform::block_on_steps(|waker| lock(&self.state).step(self.number, waker, Clock::System))
+    }
 }
 
 impl Future for Wait {
     type Output = Result<(), Stop>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let Self { retrier, next, timer } = &mut *self;
-        wait_by(retrier, *next, |call| call.poll_wait(timer.as_mut(), cx, true))?.map(Ok)
+        let Self { state, number, next, timer } = &mut *self;
+        if let Next::Stop(stop) = *next {
+            return Poll::Ready(Err(stop));
+        }
+        if let Some(call) = lock(state).waiting(*number) {
+            ready!(call.poll_yield(cx));
+        }
+        timer.as_mut().poll_steps(cx, |waker| lock(state).step(*number, waker, Clock::Async))
+    }
+}
+
+impl Drop for Wait {
+    fn drop(&mut self) {
+        if let Some(call) = lock(&self.state).waiting(self.number) {
+            call.engine.leave_budget();
+        }
     }
 }
 

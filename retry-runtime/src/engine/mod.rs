@@ -1,78 +1,83 @@
 //! One call as plain data. It alone decides whether to go, wait or stop.
 //!
-//! It is given the time and a seed, and neither sleeps nor logs. A driver asks [`Engine::admit`]
-//! for a permit, makes the attempt, and hands the permit back to [`Engine::settle`].
+//! It is told the time and what surrounds the call, and neither sleeps nor logs. A driver asks it to
+//! [admit](Engine::admit) an attempt, makes the attempt, and has it [settled](Engine::settle).
 
+pub(crate) mod attempt_log;
 mod backoff;
 mod history;
+pub(crate) mod ledger;
 #[cfg(test)]
 mod tests;
 
-use crate::guards::breaker::Ticket;
 use crate::guards::budget::{FailedAttempt, GateKey, Sample, Turn};
 use crate::guards::{Breaker, Budget};
 use crate::values::event::{BreakerState, Next, Outcome, Stop};
-use crate::values::failure::{Failure, Origin};
-use crate::values::policy::{NEVER, Nanos, SECOND, Settings, nanos};
-use crate::values::rare::Rare;
-use backoff::Asked;
+use crate::values::failure::{Failure, Origin, Verdict};
+use crate::values::policy::{NEVER, Nanos, Settings, nanos};
+use attempt_log::AttemptLog;
 use history::History;
+use ledger::Ledger;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-/// Timers fire up to this much late.
-const TICK: Nanos = SECOND / 1000;
-/// The longest wait for a server or the budget, in a call without a deadline.
-const LONGEST_WAIT: Nanos = 3600 * SECOND;
-
 /// What a call runs under.
 #[derive(Clone, Copy)]
-pub(crate) struct Terms<'a> {
+pub(crate) struct Config<'a> {
     pub settings: &'a Settings,
     pub budget: Option<&'a Budget>,
     pub breaker: Option<&'a Breaker>,
 }
 
-/// The present. Every `Nanos` in the engine counts from `started`.
+/// What bears on whether an attempt may be refused.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Entrance {
+    /// Whether the call has a result to return, or can make an error.
+    pub can_stop: bool,
+    /// Whether an enclosing attempt is the probe of the call's breaker.
+    pub is_in_probe: bool,
+    /// Whether an enclosing retry has given the call a new key in place of an earlier one.
+    pub has_new_key: bool,
+}
+
+/// The present, and what surrounds the call in it.
 #[derive(Clone, Copy)]
-pub(crate) struct Now {
-    pub started: Instant,
-    pub elapsed: Nanos,
-    /// When an enclosing attempt is cut.
-    pub enclosing_limit: Nanos,
+pub(crate) struct Situation {
+    pub now: Instant,
     /// Tells clocks apart, since each paused runtime has its own.
     pub clock: u64,
-    /// Whether the caller wants no further attempt.
+    /// Until an enclosing attempt is cut.
+    pub time_left: Option<Duration>,
+    /// Whether `stop_on` is ready.
     pub is_stopped: bool,
+    pub are_retries_off: bool,
+    pub skips_waits: bool,
 }
 
-/// Leave to make one attempt.
-#[derive(Clone, Copy)]
-pub(crate) struct Permit {
-    pub number: u32,
-    pub began: Nanos,
-    pub ticket: Option<Ticket>,
-}
-
-#[derive(Clone, Copy)]
 pub(crate) enum Admission {
-    Go(Permit),
+    Go(AttemptLog),
     /// Ask again at this time, or when woken.
-    WaitUntil(Nanos),
+    WaitUntil(Instant),
     Stop(Stop),
 }
 
-/// How an attempt ended.
-pub(crate) struct Ending<'a> {
-    pub outcome: Outcome,
+/// An attempt that did not succeed.
+#[derive(Clone, Copy)]
+pub(crate) struct AttemptResult<'a> {
+    pub log: &'a AttemptLog,
+    pub ledger: &'a Ledger,
     pub failure: &'a Failure,
-    /// The server that it last dealt with.
-    pub server: Option<Origin>,
-    pub is_unrepeatable: bool,
-    /// What the inner call spent whose failure this is.
-    pub inner: Spent,
+    /// False for a value that fails `until`.
+    pub is_ready: bool,
     /// For the jitter. Only a call's first is used.
     pub seed: u64,
+}
+
+pub(crate) struct Decision {
+    pub outcome: Outcome,
+    pub next: Next,
+    /// The breaker's new state, if this attempt changed it.
+    pub breaker: Option<BreakerState>,
 }
 
 /// The retries that a call has used up, which count against an enclosing call's too.
@@ -83,87 +88,46 @@ pub(crate) struct Spent {
     pub were_withheld: bool,
 }
 
-pub(crate) struct Settled {
-    pub next: Next,
-    /// The breaker's new state, if this attempt changed it.
-    pub breaker: Option<BreakerState>,
-}
-
-#[derive(Default)]
 pub(crate) struct Engine {
+    /// Every `Nanos` counts from here.
+    started: Instant,
     attempts: u32,
     /// Boxed, so that a call which succeeds stays small.
-    history: Rare<History>,
+    history: Option<Box<History>>,
 }
 
-impl Terms<'_> {
+/// The present, as the engine counts it.
+#[derive(Clone, Copy)]
+struct Time {
+    started: Instant,
+    elapsed: Nanos,
     /// When the call must be over.
-    fn end(&self, now: Now) -> Nanos {
-        self.settings.deadline.unwrap_or(NEVER).min(now.enclosing_limit)
-    }
-
-    /// The longest wait after `time` that leaves a moment for an attempt.
-    fn room(&self, now: Now, time: Nanos, asked: Asked) -> Nanos {
-        match self.end(now) {
-            NEVER if asked.least() > Some(LONGEST_WAIT) => 0,
-            end => end.saturating_sub(time).saturating_sub(TICK),
-        }
-    }
-
-    fn breaker_is_open(&self, now: Now) -> bool {
-        self.breaker.is_some_and(|breaker| breaker.state_at(now.instant()) == BreakerState::Open)
-    }
+    end: Nanos,
 }
 
-impl Now {
-    pub fn instant(self) -> Instant {
-        self.at(self.elapsed)
-    }
-
+impl Time {
     fn at(self, time: Nanos) -> Instant {
         self.started + Duration::from_nanos(time)
     }
 }
 
-impl Permit {
-    /// When the call's own limits cut the attempt.
-    #[inline]
-    pub fn limit(self, settings: &Settings) -> Nanos {
-        settings.attempt_end(self.number, self.began)
-    }
-
-    /// Gives back the permit of an attempt that was dropped.
-    pub fn abandon(self, terms: Terms<'_>) {
-        if let Some((breaker, ticket)) = terms.breaker.zip(self.ticket) {
-            breaker.abandoned(ticket);
-        }
-    }
-
-    #[inline]
-    fn tell_breaker(self, terms: Terms<'_>, failed_at: Option<Instant>) -> Option<BreakerState> {
-        let (ticket, breaker) = (self.ticket?, terms.breaker?);
-        match failed_at {
-            Some(now) => breaker.failed(ticket, now),
-            None => breaker.answered(ticket),
-        }
-    }
-
-    /// A retry that had only the rest of the deadline shows no overload by timing out.
-    fn had_its_time(self, terms: Terms<'_>, now: Now) -> bool {
-        self.number == 1 || now.elapsed < terms.end(now)
-    }
-
-    fn sample(self, settings: &Settings, now: Now) -> Sample {
-        let enclosing = now.enclosing_limit.saturating_sub(self.began);
-        let limit = Duration::from_nanos(
-            settings.attempt_end(settings.max.saturating_add(1), 0).min(enclosing),
-        );
-        Sample { call_began: now.started, sent: now.at(self.began), ended: now.instant(), limit }
+impl Config<'_> {
+    fn breaker_is_open(&self, now: Instant) -> bool {
+        self.breaker.is_some_and(|breaker| breaker.state_at(now) == BreakerState::Open)
     }
 }
 
 impl Engine {
     #[inline]
+    pub fn new(started: Instant) -> Self {
+        Self { started, attempts: 0, history: None }
+    }
+
+    #[inline]
+    pub fn started(&self) -> Instant {
+        self.started
+    }
+
     pub fn attempts(&self) -> u32 {
         self.attempts
     }
@@ -173,182 +137,305 @@ impl Engine {
         Spent { retries: self.attempts.saturating_sub(1).saturating_add(others.retries), ..others }
     }
 
-    /// Admits the first attempt, which only an open breaker can refuse.
-    ///
-    /// Here and below, a call that has nothing to return is not refused, unless it `can_stop`.
+    /// The text of the last failure that an attempt reported by itself.
+    pub fn last_failure(&self) -> Option<&str> {
+        self.history.as_ref()?.last_failure.as_deref()
+    }
+
+    /// Keeps a failure's text, for a call that goes on.
+    pub fn remember_failure(&mut self, text: String) {
+        if let Some(history) = &mut self.history {
+            history.last_failure = Some(text);
+        }
+    }
+
+    /// Admits the first attempt, which the budget never holds.
     #[inline]
-    pub fn admit_first(&mut self, terms: Terms<'_>, started: Instant, can_stop: bool) -> Admission {
-        self.issue(terms, started, 0, can_stop)
+    pub fn admit_first(
+        &mut self,
+        config: Config<'_>,
+        entrance: Entrance,
+        log: &mut AttemptLog,
+    ) -> Result<(), Stop> {
+        if entrance.has_new_key && entrance.can_stop {
+            return Err(Stop::Unrepeatable);
+        }
+        self.pass_breaker(config, entrance, log)
     }
 
     /// Admits a retry, once its wait is over and the breaker and the budget allow it.
     pub fn admit(
         &mut self,
-        terms: Terms<'_>,
-        now: Now,
+        config: Config<'_>,
+        situation: &Situation,
+        entrance: Entrance,
         waker: &Waker,
-        can_stop: bool,
     ) -> Admission {
+        let time = self.time(config, situation);
         let due = self.history.as_ref().map_or(0, |history| history.due);
-        let stop = if now.is_stopped {
-            Some(Stop::Signal)
-        } else if now.elapsed < due {
-            return Admission::WaitUntil(due);
-        } else if now.elapsed >= terms.end(now) {
-            Some(Stop::Deadline)
-        } else if terms.breaker_is_open(now) {
-            Some(Stop::Breaker)
+        let stop = if situation.is_stopped {
+            Stop::Signal
+        } else if time.elapsed < due {
+            return Admission::WaitUntil(time.at(due));
+        } else if time.elapsed >= time.end {
+            Stop::Deadline
+        } else if config.breaker_is_open(situation.now) {
+            Stop::Breaker
         } else {
-            match self.ask_budget(terms, now, waker) {
-                Turn::Go => None,
-                Turn::AskAt(time) => return Admission::WaitUntil(nanos(time - now.started)),
-                Turn::GiveUp => Some(Stop::Budget),
+            match self.ask_budget(config.settings, time, waker) {
+                Turn::Go => return self.begin(config, entrance, time.elapsed),
+                Turn::AskAt(time) => return Admission::WaitUntil(time),
+                Turn::GiveUp => Stop::Budget,
             }
         };
-        stop.filter(|_| can_stop).map_or_else(
-            || self.issue(terms, now.instant(), now.elapsed, can_stop),
-            Admission::Stop,
-        )
+        if entrance.can_stop {
+            Admission::Stop(stop)
+        } else {
+            self.begin(config, entrance, time.elapsed)
+        }
+    }
+
+    /// Begins an attempt at `began`, unless the breaker refuses it.
+    pub fn begin(&mut self, config: Config<'_>, entrance: Entrance, began: Nanos) -> Admission {
+        let mut log = AttemptLog::new(self.attempts.saturating_add(1), began);
+        match self.pass_breaker(config, entrance, &mut log) {
+            Ok(()) => Admission::Go(log),
+            Err(stop) => Admission::Stop(stop),
+        }
     }
 
     #[inline]
-    pub fn issue(
+    fn pass_breaker(
         &mut self,
-        terms: Terms<'_>,
-        instant: Instant,
-        began: Nanos,
-        can_stop: bool,
-    ) -> Admission {
-        let ticket = match terms.breaker.map(|breaker| breaker.admit(instant)) {
-            Some(None) if can_stop => return Admission::Stop(Stop::Breaker),
-            ticket => ticket.flatten(),
-        };
-        self.attempts = self.attempts.saturating_add(1);
-        Admission::Go(Permit { number: self.attempts, began, ticket })
+        config: Config<'_>,
+        entrance: Entrance,
+        log: &mut AttemptLog,
+    ) -> Result<(), Stop> {
+        // A probe's own inner calls must pass its breaker, or one that they share could never close.
+        if let Some(breaker) = config.breaker
+            && !entrance.is_in_probe
+            && !log.pass_breaker(breaker, self.started + Duration::from_nanos(log.began()))
+            && entrance.can_stop
+        {
+            return Err(Stop::Breaker);
+        }
+        self.attempts = log.number();
+        Ok(())
     }
 
-    /// Makes the running attempt a first one that began at `now`, since it has made progress.
-    /// Gives the breaker's new state too, if it has one.
+    /// Starts the call anew at `now`, since its attempt has made progress. Gives the breaker's new
+    /// state, if it has one.
     pub fn restart(
         &mut self,
-        permit: Permit,
-        terms: Terms<'_>,
+        config: Config<'_>,
+        log: &mut AttemptLog,
         now: Instant,
-    ) -> (Permit, Option<BreakerState>) {
-        let breaker = permit.tell_breaker(terms, None);
-        *self = Self { attempts: 1, history: Rare::default() };
-        let ticket = permit.ticket.and_then(|_| terms.breaker?.admit(now));
-        (Permit { number: 1, began: 0, ticket }, breaker)
+    ) -> Option<BreakerState> {
+        *self = Self { attempts: 1, ..Self::new(now) };
+        let (breaker, ticket) = config.breaker.zip(log.ticket())?;
+        let state = breaker.answered(ticket);
+        log.release_breaker();
+        log.pass_breaker(breaker, now);
+        state
     }
 
-    fn ask_budget(&mut self, terms: Terms<'_>, now: Now, waker: &Waker) -> Turn {
-        let retries = self.spent().retries;
-        self.history.as_mut().map_or(Turn::Go, |history| {
-            history.ask_budget(terms, now, waker, self.attempts, retries)
-        })
+    /// Gives up the call's place at the budget, since nobody waits for its retry.
+    pub fn leave_budget(&mut self) {
+        if let Some(history) = &mut self.history {
+            history.membership = None;
+        }
     }
 
     /// Whether a success concerns the budget, which saves the others a look at the clock.
     #[inline]
-    pub fn wants_time_of_success(&self, terms: Terms<'_>) -> bool {
-        self.history.is_some() || terms.budget.is_some_and(Budget::is_listening)
+    pub fn wants_time_of_success(&self, config: Config<'_>) -> bool {
+        self.history.is_some() || config.budget.is_some_and(Budget::is_listening)
     }
 
     /// Ends the call with a value. Gives the breaker's new state, if it has one.
-    #[inline]
     pub fn succeed(
         &mut self,
-        permit: Permit,
-        terms: Terms<'_>,
-        now: Option<Now>,
-        origin: Option<Origin>,
+        config: Config<'_>,
+        situation: Option<&Situation>,
+        log: &AttemptLog,
     ) -> Option<BreakerState> {
-        if let Some(now) = now {
-            self.tell_budget_of_answer(permit, terms, now, origin);
+        if let Some(situation) = situation {
+            self.tell_budget_of_answer(config, situation, log, log.server());
         }
-        permit.tell_breaker(terms, None)
+        config.breaker?.answered(log.ticket()?)
     }
 
-    /// Decides after an attempt that did not succeed.
+    /// Decides after an attempt that did not succeed, and tells the guards.
     pub fn settle(
         &mut self,
-        permit: Permit,
-        terms: Terms<'_>,
-        now: Now,
-        ending: &Ending<'_>,
-    ) -> Settled {
-        let is_transient = ending.outcome == Outcome::Transient;
-        // A server that throttles is up. One that says not to retry its 5xx has failed all the same.
-        let failure = ending.failure;
-        let is_declined = failure.is_overruled && matches!(failure.status, Some(500..));
-        let has_failed = (is_transient && !failure.is_throttled) || is_declined;
-        let breaker = permit.tell_breaker(terms, has_failed.then(|| now.instant()));
-        let next = self.decide(permit, terms, now, ending);
-        let origin = ending.failure.origin().map(Origin::of).or(ending.server);
-        if !is_transient {
-            self.tell_budget_of_answer(permit, terms, now, origin);
-        } else if let Some(budget) = terms.budget {
-            let mut failed = FailedAttempt {
-                key: GateKey {
-                    clock: now.clock,
-                    server: origin,
-                    is_throttled: ending.failure.is_throttled,
-                },
-                sample: permit.sample(terms.settings, now),
-                is_timeout: ending.failure.is_timeout && permit.had_its_time(terms, now),
-                is_unobserved: origin != ending.server,
-                retries: self.spent().retries,
-            };
-            // A timeout that came before the call's own limits shows one that is set in the body.
-            if failed.is_timeout
-                && now.elapsed < permit.limit(terms.settings).min(now.enclosing_limit)
-            {
-                failed.sample.limit = failed.sample.ended - failed.sample.sent;
-            }
-            let membership = self.history.as_mut().and_then(|history| history.membership.take());
-            let membership = budget.failed(membership, failed, matches!(next, Next::Wait(_)));
-            if let Some(history) = &mut *self.history {
-                history.membership = membership;
-            }
+        config: Config<'_>,
+        situation: &Situation,
+        result: AttemptResult<'_>,
+    ) -> Decision {
+        let AttemptResult { log, failure, .. } = result;
+        let outcome = match failure.verdict {
+            Some(Verdict::Permanent) if result.is_ready => Outcome::Permanent,
+            Some(Verdict::Permanent) => Outcome::NotReady,
+            _ => Outcome::Transient,
+        };
+        let breaker = tell_breaker(config, situation.now, result, outcome);
+        let next = self.decide(config, situation, result, outcome);
+        let server = failure.origin().map(Origin::of).or(log.server());
+        if outcome == Outcome::Transient {
+            self.tell_budget_of_failure(config, situation, result, server, next);
+        } else {
+            self.tell_budget_of_answer(config, situation, log, server);
         }
-        Settled { next, breaker }
+        if let Next::Wait(wait) = next
+            && situation.skips_waits
+        {
+            self.skip(wait);
+        }
+        Decision { outcome, next, breaker }
     }
 
-    fn decide(&mut self, permit: Permit, terms: Terms<'_>, now: Now, ending: &Ending<'_>) -> Next {
-        if ending.inner.retries > 0 {
-            let others = &mut self.history(ending.seed).others;
-            others.retries = others.retries.saturating_add(ending.inner.retries);
-            others.were_withheld = ending.inner.were_withheld;
+    fn decide(
+        &mut self,
+        config: Config<'_>,
+        situation: &Situation,
+        result: AttemptResult<'_>,
+        outcome: Outcome,
+    ) -> Next {
+        let inner = result.log.inner();
+        if inner.retries > 0 {
+            let others = &mut self.history(result.seed).others;
+            *others = Spent { retries: others.retries.saturating_add(inner.retries), ..inner };
         }
-        let spent = self.spent();
-        Next::Stop(match ending.outcome {
-            Outcome::Permanent if ending.failure.is_unknown => Stop::Unclassified,
+        let (time, spent) = (self.time(config, situation), self.spent());
+        let has_retries = spent.retries < config.settings.max && !situation.are_retries_off;
+        Next::Stop(match outcome {
+            Outcome::Permanent if result.failure.is_unknown => Stop::Unclassified,
             Outcome::Permanent => Stop::Permanent,
-            _ if now.elapsed >= terms.end(now) => Stop::Deadline,
-            _ if ending.is_unrepeatable => Stop::Unrepeatable,
-            _ if now.is_stopped => Stop::Signal,
-            _ if spent.retries >= terms.settings.max && spent.were_withheld => Stop::Budget,
-            _ if spent.retries >= terms.settings.max => Stop::Attempts,
-            _ if terms.breaker_is_open(now) => Stop::Breaker,
-            _ => return self.history(ending.seed).plan_retry(permit, terms, now, ending),
+            _ if time.elapsed >= time.end => Stop::Deadline,
+            _ if result.ledger.unrepeatable().is_some() => Stop::Unrepeatable,
+            _ if situation.is_stopped => Stop::Signal,
+            _ if !has_retries && spent.were_withheld => Stop::Budget,
+            _ if !has_retries => Stop::Attempts,
+            _ if config.breaker_is_open(situation.now) => Stop::Breaker,
+            _ => {
+                return self.history(result.seed).plan_retry(
+                    config.settings,
+                    time,
+                    result,
+                    outcome,
+                );
+            }
         })
+    }
+
+    /// Makes the call older in place of a wait, so that its deadline still sees the wait.
+    fn skip(&mut self, wait: Duration) {
+        if let (Some(earlier), Some(history)) = (self.started.checked_sub(wait), &mut self.history)
+        {
+            self.started = earlier;
+            history.skipped += nanos(wait);
+        }
+    }
+
+    fn time(&self, config: Config<'_>, situation: &Situation) -> Time {
+        let elapsed = nanos(situation.now - self.started);
+        let mut end = config.settings.deadline.unwrap_or(NEVER);
+        if let Some(left) = situation.time_left {
+            // Skipped waits count against an enclosing limit too, though that call has not aged.
+            let skipped = self.history.as_ref().map_or(0, |history| history.skipped);
+            end = end.min(elapsed.saturating_sub(skipped).saturating_add(nanos(left)));
+        }
+        Time { started: self.started, elapsed, end }
     }
 
     fn history(&mut self, seed: u64) -> &mut History {
         self.history.get_or_insert_with(|| Box::new(History::new(seed)))
     }
 
-    /// Any answer shows that the server is up. So polling is never held: it leaves its membership.
+    fn ask_budget(&mut self, settings: &Settings, time: Time, waker: &Waker) -> Turn {
+        let retries = self.spent().retries;
+        match &mut self.history {
+            Some(history) => history.ask_budget(settings, time, waker, self.attempts, retries),
+            None => Turn::Go,
+        }
+    }
+
+    /// Any answer shows that the server is up. So polling is never held: it leaves the gate.
     fn tell_budget_of_answer(
         &mut self,
-        permit: Permit,
-        terms: Terms<'_>,
-        now: Now,
-        origin: Option<Origin>,
+        config: Config<'_>,
+        situation: &Situation,
+        log: &AttemptLog,
+        server: Option<Origin>,
     ) {
         let membership = self.history.as_mut().and_then(|history| history.membership.take());
-        if let Some(budget) = terms.budget {
-            budget.answered(membership, now.clock, origin, permit.sample(terms.settings, now));
+        if let Some(budget) = config.budget {
+            budget.answered(
+                membership,
+                situation.clock,
+                server,
+                self.sample(config, situation, log),
+            );
         }
+    }
+
+    fn tell_budget_of_failure(
+        &mut self,
+        config: Config<'_>,
+        situation: &Situation,
+        AttemptResult { log, failure, .. }: AttemptResult<'_>,
+        server: Option<Origin>,
+        next: Next,
+    ) {
+        // The budget works by waiting.
+        let Some(budget) = config.budget.filter(|_| !situation.skips_waits) else { return };
+        let time = self.time(config, situation);
+        let mut sample = self.sample(config, situation, log);
+        // A timeout that came before the call's own limits shows one that is set in the body.
+        if failure.is_timeout && time.elapsed < log.limit(config.settings).min(time.end) {
+            sample.limit = sample.ended - sample.sent;
+        }
+        // A retry that had only the rest of the deadline shows no overload by timing out.
+        let had_its_time = log.number() == 1 || time.elapsed < time.end;
+        let failed = FailedAttempt {
+            key: GateKey { clock: situation.clock, server, is_throttled: failure.is_throttled },
+            sample,
+            is_timeout: failure.is_timeout && had_its_time,
+            is_unobserved: server != log.server(),
+            retries: self.spent().retries,
+        };
+        let membership = self.history.as_mut().and_then(|history| history.membership.take());
+        let membership = budget.failed(membership, failed, matches!(next, Next::Wait(_)));
+        if let Some(history) = &mut self.history {
+            history.membership = membership;
+        }
+    }
+
+    fn sample(&self, config: Config<'_>, situation: &Situation, log: &AttemptLog) -> Sample {
+        let sent = self.started + Duration::from_nanos(log.began());
+        // With `timeout_growth`, an answer that is too slow for one attempt is in time for the last.
+        let last_attempt = config.settings.max.saturating_add(1);
+        let mut limit = Duration::from_nanos(config.settings.attempt_end(last_attempt, 0));
+        if let Some(left) = situation.time_left {
+            limit = limit.min(situation.now - sent + left);
+        }
+        Sample { call_began: self.started, sent, ended: situation.now, limit }
+    }
+}
+
+/// Gives the breaker's new state, if the attempt changed it.
+fn tell_breaker(
+    config: Config<'_>,
+    now: Instant,
+    AttemptResult { log, failure, .. }: AttemptResult<'_>,
+    outcome: Outcome,
+) -> Option<BreakerState> {
+    let (breaker, ticket) = config.breaker.zip(log.ticket())?;
+    // A server that throttles is up. One that says not to retry its 5xx has failed all the same.
+    let is_declined = failure.is_overruled && matches!(failure.status, Some(500..));
+    if (outcome == Outcome::Transient && !failure.is_throttled) || is_declined {
+        breaker.failed(ticket, now)
+    } else {
+        breaker.answered(ticket)
     }
 }

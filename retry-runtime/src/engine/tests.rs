@@ -1,76 +1,101 @@
 //! The engine by itself, with no runtime and no clock.
 
+use super::backoff::Asked;
 use super::*;
-use crate::values::failure::Verdict;
-use crate::values::policy::{Jitter, Policy};
+use crate::values::event::Unrepeatable;
+use crate::values::policy::{Jitter, Policy, SECOND, UNLIMITED};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 const STEADY: Settings = Settings { jitter: Jitter::None, ..Settings::DEFAULT };
+const ENTRANCE: Entrance = Entrance { can_stop: true, is_in_probe: false, has_new_key: false };
 
 /// One call, on a time that the test moves.
 struct Run<'a> {
     engine: Engine,
-    terms: Terms<'a>,
-    now: Now,
+    ledger: Ledger,
+    config: Config<'a>,
+    situation: Situation,
     seed: u64,
 }
 
 impl<'a> Run<'a> {
     fn new(settings: &'a Settings) -> Self {
-        let now = Now {
-            started: Instant::now(),
-            elapsed: 0,
-            enclosing_limit: NEVER,
-            clock: 0,
-            is_stopped: false,
-        };
+        Self::at(Instant::now(), settings)
+    }
+
+    fn at(now: Instant, settings: &'a Settings) -> Self {
         Self {
-            engine: Engine::default(),
-            terms: Terms { settings, budget: None, breaker: None },
-            now,
+            engine: Engine::new(now),
+            ledger: Ledger::default(),
+            config: Config { settings, budget: None, breaker: None },
+            situation: Situation {
+                now,
+                clock: 0,
+                time_left: None,
+                is_stopped: false,
+                are_retries_off: false,
+                skips_waits: false,
+            },
             seed: 0,
         }
     }
 
-    fn start(&mut self) -> Result<Permit, Stop> {
+    fn elapsed(&self) -> Nanos {
+        nanos(self.situation.now - self.engine.started())
+    }
+
+    fn pass(&mut self, time: Nanos) {
+        self.situation.now += Duration::from_nanos(time);
+    }
+
+    fn start(&mut self) -> Result<AttemptLog, Stop> {
+        if self.engine.attempts() == 0 {
+            let mut log = AttemptLog::new(1, 0);
+            return self.engine.admit_first(self.config, ENTRANCE, &mut log).map(|()| log);
+        }
         for _ in 0..10_000 {
-            let admission = match self.engine.attempts() {
-                0 => self.engine.admit_first(self.terms, self.now.started, true),
-                _ => self.engine.admit(self.terms, self.now, Waker::noop(), true),
-            };
-            match admission {
-                Admission::Go(permit) => return Ok(permit),
+            match self.engine.admit(self.config, &self.situation, ENTRANCE, Waker::noop()) {
+                Admission::Go(log) => return Ok(log),
                 Admission::Stop(stop) => return Err(stop),
                 Admission::WaitUntil(time) => {
-                    assert!(time > self.now.elapsed, "a wait that would spin");
-                    self.now.elapsed = time;
+                    assert!(time > self.situation.now, "a wait that would spin");
+                    self.situation.now = time;
                 }
             }
         }
         panic!("the call never gets its turn");
     }
 
-    fn end(
-        &mut self,
-        permit: Permit,
-        failure: &Failure,
-        change: impl FnOnce(&mut Ending<'_>),
-    ) -> Next {
-        let (outcome, inner, seed) = (Outcome::Transient, Spent::default(), self.seed);
-        let mut ending =
-            Ending { outcome, failure, server: None, is_unrepeatable: false, inner, seed };
-        change(&mut ending);
-        self.engine.settle(permit, self.terms, self.now, &ending).next
+    fn end(&mut self, log: &AttemptLog, failure: &Failure) -> Next {
+        let result =
+            AttemptResult { log, ledger: &self.ledger, failure, is_ready: true, seed: self.seed };
+        self.engine.settle(self.config, &self.situation, result).next
     }
 
-    fn fail(&mut self, failure: &Failure, change: impl FnOnce(&mut Ending<'_>)) -> Next {
-        self.start().map_or_else(Next::Stop, |permit| self.end(permit, failure, change))
+    fn fail(&mut self, failure: &Failure) -> Next {
+        self.start().map_or_else(Next::Stop, |log| self.end(&log, failure))
+    }
+
+    fn fail_with_inner(&mut self, retries: u32, were_withheld: bool) -> Next {
+        let mut log = self.start().unwrap();
+        log.note_inner_call(Spent { retries, were_withheld });
+        self.end(&log, &transient())
+    }
+
+    fn forecast(&self) -> (Nanos, u32) {
+        let (settings, history) = (self.config.settings, self.engine.history.as_ref().unwrap());
+        let forecast = history.forecast(settings, settings.deadline.unwrap(), 1, settings.max);
+        (forecast.last_retry, forecast.retries)
     }
 }
 
 fn transient() -> Failure {
     Failure::new(Verdict::Transient)
+}
+
+fn asking(seconds: u64) -> Failure {
+    transient().with_retry_after(Duration::from_secs(seconds))
 }
 
 fn wait(seconds: u64) -> Next {
@@ -80,60 +105,75 @@ fn wait(seconds: u64) -> Next {
 #[test]
 fn it_backs_off_until_no_retry_is_left() {
     let mut run = Run::new(&STEADY);
-    let decisions = [(); 5].map(|()| run.fail(&transient(), |_| {}));
+    let decisions = [(); 5].map(|()| run.fail(&transient()));
     assert_eq!(decisions, [wait(1), wait(2), wait(4), wait(8), Next::Stop(Stop::Attempts)]);
-    assert_eq!((run.now.elapsed, run.engine.spent().retries), (15 * SECOND, 4));
+    assert_eq!((run.elapsed(), run.engine.spent().retries), (15 * SECOND, 4));
 }
 
 #[test]
 fn each_reason_stops_a_call() {
-    let stop = |failure, change: fn(&mut Ending<'_>)| Run::new(&STEADY).fail(&failure, change);
-    let permanent: fn(&mut Ending<'_>) = |ending| ending.outcome = Outcome::Permanent;
+    let stop = |change: fn(&mut Run<'_>)| {
+        let mut run = Run::new(&STEADY);
+        change(&mut run);
+        run.fail(&transient())
+    };
+    let unknown = Failure { is_unknown: true, ..Failure::new(false) };
     let cases = [
-        (stop(transient(), permanent), Stop::Permanent),
-        (stop(Failure::unknown(), permanent), Stop::Unclassified),
-        (stop(transient(), |ending| ending.is_unrepeatable = true), Stop::Unrepeatable),
-        (stop(transient(), |ending| ending.inner.retries = 4), Stop::Attempts),
-        (
-            stop(transient(), |ending| ending.inner = Spent { retries: 4, were_withheld: true }),
-            Stop::Budget,
-        ),
-        (stop(transient().with_retry_after(Duration::from_secs(999)), |_| {}), Stop::RetryAfter),
+        (Run::new(&STEADY).fail(&Failure::new(false)), Stop::Permanent),
+        (Run::new(&STEADY).fail(&unknown), Stop::Unclassified),
+        (Run::new(&STEADY).fail(&asking(999)), Stop::RetryAfter),
+        (Run::new(&STEADY).fail_with_inner(4, false), Stop::Attempts),
+        (Run::new(&STEADY).fail_with_inner(4, true), Stop::Budget),
+        (stop(|run| run.ledger.forbid_repeat(Unrepeatable::NoRetry)), Stop::Unrepeatable),
+        (stop(|run| run.situation.are_retries_off = true), Stop::Attempts),
+        (stop(|run| run.situation.is_stopped = true), Stop::Signal),
+        (stop(|run| run.situation.time_left = Some(Duration::from_secs(1))), Stop::Deadline),
     ];
     for (next, expected) in cases {
         assert_eq!(next, Next::Stop(expected));
     }
-    let mut enclosed = Run::new(&STEADY);
-    enclosed.now.enclosing_limit = SECOND;
-    assert_eq!(enclosed.fail(&transient(), |_| {}), Next::Stop(Stop::Deadline));
 }
 
 #[test]
-fn two_permits_can_be_live_at_once() {
-    let mut run = Run::new(&STEADY);
-    let (first, second) = (run.start().unwrap(), run.start().unwrap());
-    assert_eq!((first.number, second.number), (1, 2));
-    assert_eq!(run.end(second, &transient(), |_| {}), wait(2));
-    assert_eq!(run.end(first, &transient(), |_| {}), wait(1));
+fn two_live_attempts_keep_their_own_logs_and_the_longer_wait() {
+    for asks_first in [false, true] {
+        let mut run = Run::new(&STEADY);
+        let mut first = run.start().unwrap();
+        run.pass(SECOND);
+        let second = run.start().unwrap();
+        first.note_failure(asking(30).with_status(503));
+        let numbered = [&first, &second].map(|log| (log.number(), log.began()));
+        assert_eq!(numbered, [(1, 0), (2, SECOND)]);
+
+        let mut logs = [first, second];
+        if !asks_first {
+            logs.reverse();
+        }
+        for log in &logs {
+            run.end(log, &log.complete(transient()));
+        }
+        let third = run.start().unwrap();
+        assert!(third.number() == 3 && third.began() >= 31 * SECOND, "{}", third.began());
+    }
 }
 
 #[test]
 fn the_breaker_runs_on_the_time_that_it_is_given() {
     let breaker = Breaker::new(2, Duration::from_secs(30));
     let run = |started| {
-        let mut run = Run::new(&STEADY);
-        (run.terms.breaker, run.now.started) = (Some(&breaker), started);
+        let mut run = Run::at(started, &STEADY);
+        run.config.breaker = Some(&breaker);
         run
     };
     let mut first = run(Instant::now());
-    assert_eq!(
-        [(); 2].map(|()| first.fail(&transient(), |_| {})),
-        [wait(1), Next::Stop(Stop::Breaker)]
-    );
-    let after = |seconds| run(first.now.instant() + Duration::from_secs(seconds)).start();
+    assert_eq!([(); 2].map(|()| first.fail(&transient())), [wait(1), Next::Stop(Stop::Breaker)]);
+    let after = |seconds| run(first.situation.now + Duration::from_secs(seconds)).start();
     assert_eq!(after(29).err(), Some(Stop::Breaker));
-    assert!(after(30).unwrap().ticket.unwrap().is_probe);
+    let probe = after(30).unwrap();
+    assert!(probe.is_probe_of(&breaker));
     assert_eq!(after(30).err(), Some(Stop::Breaker));
+    drop(probe);
+    assert!(after(30).is_ok());
 }
 
 fn random_policy(rng: &mut Xoshiro256PlusPlus) -> Option<Policy> {
@@ -151,18 +191,16 @@ fn limits_hold_for_any_policy_and_any_failures() {
         let rng = &mut Xoshiro256PlusPlus::seed_from_u64(seed);
         let Some(Policy(settings)) = random_policy(rng) else { continue };
         let (budget, mut run) = (Budget::new(), Run { seed, ..Run::new(&settings) });
-        run.terms.budget = Some(&budget);
-        while let Ok(permit) = run.start() {
+        run.config.budget = Some(&budget);
+        while let Ok(log) = run.start() {
             assert!(
-                permit.number <= settings.max + 1 && Some(permit.began) < settings.deadline,
+                log.number() <= settings.max + 1 && Some(log.began()) < settings.deadline,
                 "seed {seed}"
             );
-            run.now.elapsed =
-                permit.limit(&settings).min(permit.began + rng.random_range(0..2 * SECOND));
+            run.pass(rng.random_range(0..2 * SECOND).min(log.limit(&settings) - log.began()));
             let asked =
                 rng.random_bool(0.3).then(|| Duration::from_millis(rng.random_range(1..9000)));
-            let Next::Wait(wait) = run.end(permit, &transient().with_retry_after(asked), |_| {})
-            else {
+            let Next::Wait(wait) = run.end(&log, &transient().with_retry_after(asked)) else {
                 break;
             };
             let longest =
@@ -175,41 +213,35 @@ fn limits_hold_for_any_policy_and_any_failures() {
 }
 
 #[test]
-fn the_look_ahead_is_what_plain_backoff_then_does() {
+fn the_forecast_is_what_plain_backoff_then_does() {
     for seed in 0..1000 {
         let Some(Policy(settings)) = random_policy(&mut SeedableRng::seed_from_u64(seed)) else {
             continue;
         };
         let mut run = Run { seed, ..Run::new(&settings) };
-        let Next::Wait(_) = run.fail(&transient(), |_| {}) else { continue };
-        let foreseen =
-            run.engine.history.as_ref().unwrap().plain_backoff(run.terms, run.now, 1, settings.max);
-        while let Next::Wait(_) = run.fail(&transient(), |_| {}) {}
-        assert_eq!(
-            (foreseen.last_retry, foreseen.retries),
-            (run.now.elapsed, run.engine.spent().retries),
-            "seed {seed}"
-        );
+        let Next::Wait(_) = run.fail(&transient()) else { continue };
+        let forecast = run.forecast();
+        while let Next::Wait(_) = run.fail(&transient()) {}
+        assert_eq!(forecast, (run.elapsed(), run.engine.spent().retries), "seed {seed}");
     }
 }
 
 #[test]
-fn the_look_ahead_lets_attempts_grow_with_their_timeout() {
+fn the_forecast_lets_attempts_grow_with_their_timeout() {
     let settings = Settings { timeout: Some(SECOND), timeout_growth: 2.0, max: 3, ..STEADY };
     let mut run = Run::new(&settings);
-    let permit = run.start().unwrap();
-    run.now.elapsed = SECOND;
-    run.end(permit, &transient(), |_| {});
-    let foreseen = run.engine.history.as_ref().unwrap().plain_backoff(run.terms, run.now, 1, 3);
-    assert_eq!((foreseen.last_retry, foreseen.retries), ((1 + 1 + 2 + 2 + 4 + 4) * SECOND, 3));
+    let log = run.start().unwrap();
+    run.pass(SECOND);
+    run.end(&log, &transient());
+    assert_eq!(run.forecast(), ((1 + 1 + 2 + 2 + 4 + 4) * SECOND, 3));
 }
 
 #[test]
 fn a_servers_wait_gives_way_to_the_backoff_only_after_it_was_obeyed_in_vain() {
     let asks = transient().with_retry_after(Duration::from_nanos(1));
     let (mut run, exactly) = (Run::new(&STEADY), Next::Wait(Duration::from_nanos(1)));
-    assert_eq!(run.fail(&Verdict::Now.into(), |_| {}), wait(0));
-    assert_eq!([(); 2].map(|()| run.fail(&asks, |_| {})), [exactly, wait(4)]);
+    assert_eq!(run.fail(&Verdict::Now.into()), wait(0));
+    assert_eq!([(); 2].map(|()| run.fail(&asks)), [exactly, wait(4)]);
     assert!(Asked::Exactly(1).again() == Asked::AtLeast(1));
     assert!(Asked::Exactly(0).again() == Asked::Exactly(0));
 }
@@ -217,33 +249,30 @@ fn a_servers_wait_gives_way_to_the_backoff_only_after_it_was_obeyed_in_vain() {
 #[test]
 fn no_wait_takes_all_the_time_that_is_left() {
     for (failure, left, next) in [
-        (transient(), SECOND + TICK + 1, wait(1)),
-        (transient(), SECOND + TICK, Next::Stop(Stop::Deadline)),
-        (Verdict::Now.into(), TICK, Next::Stop(Stop::Deadline)),
-        (transient().with_retry_after(Duration::from_secs(1)), 1_001_000_001, wait(1)),
-        (
-            transient().with_retry_after(Duration::from_secs(1)),
-            1_001_000_000,
-            Next::Stop(Stop::RetryAfter),
-        ),
+        (transient(), 1_001_000_001, wait(1)),
+        (transient(), 1_001_000_000, Next::Stop(Stop::Deadline)),
+        (Verdict::Now.into(), 1_000_000, Next::Stop(Stop::Deadline)),
+        (asking(1), 1_001_000_001, wait(1)),
+        (asking(1), 1_001_000_000, Next::Stop(Stop::RetryAfter)),
     ] {
         let mut run = Run::new(&STEADY);
-        run.now.enclosing_limit = left;
-        assert_eq!(run.fail(&failure, |_| {}), next, "{left}");
+        run.situation.time_left = Some(Duration::from_nanos(left));
+        assert_eq!(run.fail(&failure), next, "{left}");
     }
 }
 
 #[test]
-fn without_a_deadline_a_server_is_waited_for_an_hour_at_most() {
+fn without_a_deadline_a_server_is_waited_for_an_hour_at_most_unless_retries_are_unlimited() {
     let settings = Settings { deadline: None, ..STEADY };
-    let asks = |seconds| transient().with_retry_after(Duration::from_secs(seconds));
-    assert!(matches!(Run::new(&settings).fail(&asks(3600), |_| {}), Next::Wait(_)));
-    assert_eq!(Run::new(&settings).fail(&asks(3601), |_| {}), Next::Stop(Stop::RetryAfter));
+    assert!(matches!(Run::new(&settings).fail(&asking(3600)), Next::Wait(_)));
+    assert_eq!(Run::new(&settings).fail(&asking(3601)), Next::Stop(Stop::RetryAfter));
+    let endless = Settings { max: UNLIMITED, ..settings };
+    assert!(matches!(Run::new(&endless).fail(&asking(86_400)), Next::Wait(_)));
 }
 
 #[test]
 fn retries_that_the_budget_withheld_stay_the_reason_to_stop() {
     let mut run = Run::new(&STEADY);
-    run.fail(&transient(), |ending| ending.inner = Spent { retries: 3, were_withheld: true });
-    assert_eq!(run.fail(&transient(), |_| {}), Next::Stop(Stop::Budget));
+    run.fail_with_inner(3, true);
+    assert_eq!(run.fail(&transient()), Next::Stop(Stop::Budget));
 }

@@ -1,7 +1,9 @@
 //! The circuit breaker.
 
+use crate::platform::Clock;
 use crate::values::event::BreakerState;
 use crate::values::lock;
+use std::fmt;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
@@ -52,7 +54,13 @@ struct Machine {
     has_probe: bool,
 }
 
-/// An attempt's leave to pass. It must be given back, with or without a result.
+/// The one place for an attempt at a half-open breaker. Dropping it frees the place.
+pub(crate) struct Probe {
+    shared: Arc<Shared>,
+    era: u16,
+}
+
+/// An attempt's leave to pass.
 #[derive(Clone, Copy)]
 pub(crate) struct Ticket {
     era: u16,
@@ -69,6 +77,12 @@ impl Breaker {
         Self { threshold: failures, open_for, shared: OnceLock::new() }
     }
 
+    /// Its state now.
+    #[must_use]
+    pub fn state(&self) -> BreakerState {
+        self.state_at(Clock::Async.now())
+    }
+
     #[inline]
     pub(crate) fn is_closed(&self) -> bool {
         self.shared().summary.load(Relaxed) & IS_OPEN == 0
@@ -82,23 +96,23 @@ impl Breaker {
         }
     }
 
-    pub(crate) fn id(&self) -> usize {
-        Arc::as_ptr(self.shared()).addr()
-    }
-
-    pub(crate) fn admit(&self, now: Instant) -> Option<Ticket> {
-        let summary = self.shared().summary.load(Relaxed);
-        if let Ok(era) = u16::try_from(summary & !HAS_FAILURES) {
-            return Some(Ticket { era, is_probe: false });
+    pub(crate) fn admit(&self, now: Instant) -> Option<(Ticket, Option<Probe>)> {
+        let shared = self.shared();
+        if let Ok(era) = u16::try_from(shared.summary.load(Relaxed) & !HAS_FAILURES) {
+            return Some((Ticket { era, is_probe: false }, None));
         }
-        self.change(|machine| match self.state_of(machine, now) {
+        let ticket = shared.change(|machine| match self.state_of(machine, now) {
             BreakerState::Closed => Some(Ticket { era: machine.era, is_probe: false }),
             BreakerState::HalfOpen if !machine.has_probe => {
                 machine.has_probe = true;
                 Some(Ticket { era: machine.era, is_probe: true })
             }
             BreakerState::HalfOpen | BreakerState::Open => None,
-        })
+        })?;
+        Some((
+            ticket,
+            ticket.is_probe.then(|| Probe { shared: Arc::clone(shared), era: ticket.era }),
+        ))
     }
 
     /// Takes back the ticket of an attempt that was answered. Gives the new state, if it changed.
@@ -106,7 +120,7 @@ impl Breaker {
         if self.shared().summary.load(Relaxed) & (IS_OPEN | HAS_FAILURES) == 0 {
             return None;
         }
-        self.change(|machine| {
+        self.shared().change(|machine| {
             if machine.era == ticket.era {
                 *machine = Machine { era: machine.era, ..Machine::default() };
             }
@@ -116,7 +130,7 @@ impl Breaker {
 
     /// The same for an attempt that failed transiently.
     pub(crate) fn failed(&self, ticket: Ticket, now: Instant) -> Option<BreakerState> {
-        self.change(|machine| {
+        self.shared().change(|machine| {
             if machine.era != ticket.era {
                 return None;
             }
@@ -129,13 +143,6 @@ impl Breaker {
         })
     }
 
-    /// Takes back the ticket of an attempt that was dropped or panicked.
-    pub(crate) fn abandoned(&self, ticket: Ticket) {
-        if ticket.is_probe {
-            self.change(|machine| machine.has_probe = false);
-        }
-    }
-
     fn state_of(&self, machine: &Machine, now: Instant) -> BreakerState {
         match machine.opened {
             None => BreakerState::Closed,
@@ -144,15 +151,29 @@ impl Breaker {
         }
     }
 
-    fn change<R>(&self, change: impl FnOnce(&mut Machine) -> R) -> R {
-        let mut machine = lock(&self.shared().machine);
-        let result = change(&mut machine);
-        self.shared().summary.store(machine.summary(), Relaxed);
-        result
-    }
-
     fn shared(&self) -> &Arc<Shared> {
         self.shared.get_or_init(Arc::default)
+    }
+}
+
+impl Shared {
+    fn change<R>(&self, change: impl FnOnce(&mut Machine) -> R) -> R {
+        let mut machine = lock(&self.machine);
+        let result = change(&mut machine);
+        self.summary.store(machine.summary(), Relaxed);
+        result
+    }
+}
+
+impl Probe {
+    pub fn is_of(&self, breaker: &Breaker) -> bool {
+        Arc::ptr_eq(&self.shared, breaker.shared())
+    }
+}
+
+impl Drop for Probe {
+    fn drop(&mut self) {
+        self.shared.change(|machine| machine.has_probe &= machine.era != self.era);
     }
 }
 
@@ -162,6 +183,12 @@ impl Machine {
         u32::from(self.era)
             + flag(self.opened.is_some(), IS_OPEN)
             + flag(self.failures > 0, HAS_FAILURES)
+    }
+}
+
+impl fmt::Debug for Breaker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Breaker").field("state", &self.state()).finish_non_exhaustive()
     }
 }
 
@@ -178,20 +205,20 @@ mod tests {
     #[test]
     fn an_answer_resets_the_count() {
         let (breaker, now) = (Breaker::new(2, Duration::MAX), Instant::now());
-        breaker.failed(breaker.admit(now).unwrap(), now);
-        breaker.answered(breaker.admit(now).unwrap());
-        assert_eq!(breaker.failed(breaker.admit(now).unwrap(), now), None);
+        breaker.failed(breaker.admit(now).unwrap().0, now);
+        breaker.answered(breaker.admit(now).unwrap().0);
+        assert_eq!(breaker.failed(breaker.admit(now).unwrap().0, now), None);
     }
 
     #[test]
     fn a_healthy_servers_calls_take_no_lock() {
         let (breaker, now) = (Breaker::new(2, Duration::ZERO), Instant::now());
-        breaker.failed(breaker.admit(now).unwrap(), now);
-        breaker.answered(breaker.admit(now).unwrap());
+        breaker.failed(breaker.admit(now).unwrap().0, now);
+        breaker.answered(breaker.admit(now).unwrap().0);
         let (_held, clone) = (lock(&breaker.shared().machine), breaker.clone());
         let (sender, receiver) = std::sync::mpsc::channel();
         std::thread::spawn(move || {
-            sender.send((clone.answered(clone.admit(now).unwrap()), clone.state_at(now)))
+            sender.send((clone.answered(clone.admit(now).unwrap().0), clone.state_at(now)))
         });
         assert_eq!(
             receiver.recv_timeout(Duration::from_secs(30)),

@@ -3,8 +3,8 @@
 use super::http::resend::{LayerError, Resend, Resender, guard_options};
 use super::reqwest_013::support::exchange::{begin, end};
 use super::watch::{Executor, Sendable, Watched};
-use crate::ambient::stack;
-use crate::drivers::site::Site;
+use crate::context;
+use crate::drivers::options::Site;
 use crate::telemetry::redact::Text;
 use crate::values::causes::failure_of;
 use crate::values::classify::Classify as _;
@@ -109,7 +109,9 @@ impl Resend for Handled<'_, '_> {
 
     async fn send(&mut self) -> Result<Response> {
         let request = self.request.as_ref().and_then(Request::try_clone).or_else(|| {
-            stack::with_innermost(|frame| frame.seen.forbid_repeat(Unrepeatable::UnclonableBody));
+            context::with_innermost(|frame| {
+                frame.ledger.forbid_repeat(Unrepeatable::UnclonableBody)
+            });
             self.request.take()
         });
         let (exchange, request) =

@@ -1,7 +1,7 @@
 //! sqlx's errors, by the databases' own lists of codes, and its commits.
 
 use super::watch::{Sendable, Watched};
-use crate::ambient::writes::Write;
+use crate::context::writes::{self, Write};
 use crate::values::causes;
 use crate::values::failure::Failure;
 use sqlx::{Database, Error, Transaction};
@@ -58,10 +58,13 @@ impl<DB: Database> Watched<Transaction<'_, DB>> {
     /// A commit is a write, whose key can't be seen. So in a keyed call it counts as carrying it.
     pub async fn commit(self) -> Result<(), Error> {
         let write =
-            Write { needs_key: true, stated_key: None, carries: &|_| true, content: &|| 0 }.begin();
+            Write { needs_key: true, stated_key: None, holds_key: &|_| true, content: &|| 0 }
+                .begin();
         let result = self.0.commit().await;
-        if let Some(Ok(write)) = write {
-            write.end(result.as_ref().is_err_and(is_rolled_back));
+        if let Ok(write) = write
+            && result.as_ref().is_err_and(is_rolled_back)
+        {
+            writes::refuse(write.id);
         }
         result
     }

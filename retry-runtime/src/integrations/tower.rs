@@ -3,7 +3,7 @@
 use super::http::request::Outgoing;
 use super::http::resend::{LayerError, Resend, Resender, guard_options};
 use super::http::response::{Accounted, Head};
-use crate::drivers::site::Site;
+use crate::drivers::options::Site;
 use crate::telemetry::redact::Text;
 use crate::values::causes::failure_of;
 use crate::values::failure::Failure;

@@ -10,8 +10,8 @@ pub mod pass;
 mod probes;
 mod streams;
 
-pub use crate::drivers::retry::Retry;
-pub use crate::drivers::site::{Overrides, Site};
+pub use crate::drivers::call::Call;
+pub use crate::drivers::options::{Overrides, Site, Source};
 pub use crate::values::causes::{Known, downcast};
 pub use arguments::{Argument, fresh_copy};
 pub use derived::{Cause, after, first_opinion, judged_with};
@@ -21,6 +21,7 @@ pub use retry_macros::__policy as policy_from_options;
 pub use retry_macros::__retrying as retry_block;
 pub use retry_rules::{Backoff, Jitter, Settings, Statuses};
 pub use std::future::IntoFuture;
+pub use std::ops::ControlFlow::{Break, Continue};
 pub use std::option::Option::{None, Some};
 pub use std::pin::pin;
 pub use std::result::Result::{Err, Ok};

@@ -7,7 +7,7 @@ pub(crate) mod names;
 pub(crate) mod redact;
 pub(crate) mod report;
 
-use crate::ambient::scope;
+use crate::context::scope;
 use crate::values::event::Event;
 use crate::values::lock;
 

@@ -1,6 +1,6 @@
 //! What the calls in one future did.
 
-use crate::ambient::scope::{self, Scope};
+use crate::context::scope::{self, Scope};
 use crate::values::event::{Event, Outcome, Stop};
 use crate::values::lock;
 use std::sync::Arc;

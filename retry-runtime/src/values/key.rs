@@ -1,10 +1,13 @@
 //! Idempotency keys.
 
+use rand::TryRng;
 use std::fmt::{self, Display, Write};
 use std::sync::Arc;
 
 /// What most servers accept.
 const LONGEST_KEY: usize = 255;
+/// Of what `part` and `uuid` make.
+pub(crate) const FORM_LENGTHS: [usize; 2] = [64, 36];
 /// A key of this many bytes is in no text by accident.
 const DISTINCT_KEY: usize = 8;
 
@@ -21,7 +24,7 @@ const DISTINCT_KEY: usize = 8;
 /// ```
 #[derive(Clone)]
 pub struct IdempotencyKey {
-    /// Shared, since each poll of an attempt shows it to the requests in it.
+    /// Shared with the ledger of its call.
     text: Arc<str>,
     /// What `text` is the digest of, so that it is kept out of the logs too.
     original: Option<Box<str>>,
@@ -110,6 +113,13 @@ impl IdempotencyKey {
     pub(crate) fn secrets(&self) -> impl Iterator<Item = &str> {
         self.original.as_deref().into_iter().chain([self.as_str()])
     }
+}
+
+/// From the operating system, since a generator in this process would be copied by `fork`.
+pub(crate) fn random_bytes() -> Option<[u8; 16]> {
+    let mut bytes = [0; 16];
+    rand::rngs::SysRng.try_fill_bytes(&mut bytes).ok()?;
+    Some(bytes)
 }
 
 /// Whether `text` holds `key`.

@@ -7,7 +7,6 @@ pub(crate) mod failure;
 pub(crate) mod interrupted;
 pub(crate) mod key;
 pub(crate) mod policy;
-pub(crate) mod rare;
 #[cfg(test)]
 mod tests;
 

@@ -1,13 +1,14 @@
 //! What a request risks, and what its answer then proves.
 
 use super::response::Head;
-use crate::ambient::stack;
-use crate::ambient::writes::{OpenWrite, Write};
+use crate::context;
+use crate::context::writes::{self, OpenWrite, Write};
+use crate::engine::ledger::Ledger;
 use crate::telemetry::logs;
 use crate::values::failure::{CONFLICT, Failure, Origin, host_and_port, split_url};
 use crate::values::fingerprint;
 use crate::values::interrupted::{Interrupted, Limit};
-use crate::values::key::mentions;
+use crate::values::key::{FORM_LENGTHS, mentions};
 use http::{HeaderMap, HeaderValue, Method};
 
 /// So much of a body tells it from another.
@@ -43,10 +44,9 @@ impl Outgoing<'_> {
     /// Shows the request to the running attempts, which may refuse it.
     pub fn begin(self) -> Result<Exchange, Interrupted> {
         let (origin, mut is_in_body) = (Origin::of(self.server), false);
-        stack::for_each(|frame| {
+        context::for_each(|frame| {
             is_in_body |= frame.is_body();
-            frame.seen.origin = Some(origin);
-            frame.seen.add_success();
+            frame.log.note_request(origin);
         });
         if self.method.is_safe() {
             return Ok(Exchange { is_in_body, ..Exchange::default() });
@@ -58,22 +58,33 @@ impl Outgoing<'_> {
                 .get("idempotency-key")
                 .map(HeaderValue::as_bytes)
                 .map(unquoted),
-            carries: &|key| self.carries(key),
+            holds_key: &|ledger| self.carries(ledger),
             content: &|| self.content(),
         };
-        let write = write.begin().transpose().map_err(|_| Interrupted::new(Limit::Key, 0))?;
-        if write.as_ref().is_some_and(|write| write.reuses_key) {
+        let write = write.begin().map_err(|_| Interrupted::new(Limit::Key, 0))?;
+        if write.reuses_key {
             logs::reused_key(host_and_port(self.server));
         }
-        Ok(Exchange { is_in_body, write, url: fingerprint(without_fragment(self.url)) })
+        Ok(Exchange {
+            is_in_body,
+            write: Some(write),
+            url: fingerprint(without_fragment(self.url)),
+        })
     }
 
-    fn carries(self, key: &str) -> bool {
+    fn carries(self, ledger: &Ledger) -> bool {
         let Some(body) = self.body else { return true };
         let target = without_fragment(split_url(self.url).1);
         let mut places =
             self.headers.values().map(HeaderValue::as_bytes).chain([target.as_bytes()]);
-        places.any(|text| mentions(text, key)) || mentions(body, key)
+        let key = ledger.key().map_or("", |key| key);
+        let holds = |text: &[u8]| {
+            mentions(text, key)
+                || FORM_LENGTHS
+                    .iter()
+                    .any(|&length| text.windows(length).any(|form| ledger.is_own_key(form)))
+        };
+        places.any(holds) || holds(body)
     }
 
     fn content(self) -> u64 {
@@ -93,25 +104,24 @@ impl Exchange {
             let is_direct =
                 head.url.is_none_or(|url| fingerprint(without_fragment(url)) == self.url);
             let is_conflict = write.has_key && head.status == CONFLICT;
-            write.end(head.status.is_client_error() && is_direct && !is_conflict);
+            if head.status.is_client_error() && is_direct && !is_conflict {
+                writes::refuse(write.id);
+            }
         }
         head.note_answer();
     }
 
     /// Not even a refused connection proves that nothing was written: it may follow a redirect.
     pub fn failed(self, failure: Failure) {
-        if let Some(write) = self.write {
-            write.end(false);
-        }
-        stack::with_innermost(|frame| frame.seen.add_failure(failure));
+        context::with_innermost(|frame| frame.log.note_failure(failure));
     }
 }
 
 /// Notes a request that could not be built, and so wrote nothing.
 pub(crate) fn never_sent() {
-    stack::for_each(|frame| {
-        frame.seen.saw_write |= frame.key.is_some();
-        frame.seen.add_success();
+    context::for_each(|frame| {
+        frame.ledger.see_keyed_write();
+        frame.log.note_success();
     });
 }
 

@@ -1,8 +1,8 @@
 //! What the middleware and the layer share: the attribute's loop, around one request.
 
+use crate::drivers::call::Call;
+use crate::drivers::options::{Overrides, Site, Source};
 use crate::drivers::results::{ErrorJudge, ResultStore, ValueJudge};
-use crate::drivers::retry::Retry;
-use crate::drivers::site::{Overrides, Site};
 use crate::guards::{Breaker, Budget};
 use crate::integrations::watch::Reply;
 use crate::telemetry::redact::Text;
@@ -46,18 +46,20 @@ impl Resender {
     ) -> Result<R::Response, R::Error> {
         let Self { policy, budget, breaker } = self;
         let overrides = Overrides {
+            site,
             policy: Some(policy),
             budget: Some(budget),
             breaker: breaker.as_ref(),
             name: None,
             key: None,
         };
-        let mut call = Retry::new(site, Some(&overrides));
+        let (mut call, mut kept) = (Call::new(Source::Borrowed(&overrides)), None);
         loop {
-            let (outcome, ..) = call.attempt(request.send(), |_| true, ()).await;
+            let (outcome, ..) = call.attempt(&mut kept, request.send(), |_| true, ()).await;
             let errors = ErrorJudge { built_in: R::Error::judge, when: None };
             let (describe, store) = (R::Error::describe, ResultStore::errors());
             if let Some(result) = call.finish(
+                &mut kept,
                 outcome,
                 errors,
                 ValueJudge::responses(),

@@ -1,7 +1,7 @@
 //! What a response says.
 
 use super::waits;
-use crate::ambient::stack;
+use crate::context;
 use crate::integrations::watch::Reply;
 use crate::values::failure::{Failure, Origin, Verdict};
 use http::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
@@ -80,19 +80,19 @@ impl<'a> Head<'a> {
         // Whatever it answers may have written, or have been redirected after it did.
         if self.extensions.get::<Accounted>().is_none() {
             let origin = self.url.map(Origin::of);
-            stack::for_each(|frame| {
-                (frame.seen.origin, frame.seen.may_have_written) = (origin, true);
+            context::for_each(|frame| {
+                frame.log.note_server(origin);
+                frame.ledger.assume_applied();
             });
         }
     }
 
     pub(super) fn note_answer(self) {
-        stack::with_innermost(|frame| {
+        context::with_innermost(|frame| {
             if is_error(self.status) {
-                frame.seen.add_failure(self.failure());
+                frame.log.note_failure(self.failure());
             } else {
-                frame.seen.add_success();
-                frame.seen.body_has_length = Some(self.has_length());
+                frame.log.note_response(self.has_length());
             }
         });
     }

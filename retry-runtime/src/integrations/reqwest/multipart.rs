@@ -4,8 +4,8 @@
 //! the first would refuse the retry.
 
 use super::reqwest::{self, Request};
-use crate::ambient::stack;
-use crate::values::key::IdempotencyKey;
+use crate::context;
+use crate::values::key::{IdempotencyKey, random_bytes};
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http_body::{Body, Frame, SizeHint};
@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 use std::task::{Context, Poll};
 
 /// Whoever could guess a boundary could forge parts from inside a file.
-static SECRET: LazyLock<u128> = LazyLock::new(rand::random);
+static SECRET: LazyLock<Option<[u8; 16]>> = LazyLock::new(random_bytes);
 
 struct Rebounded {
     body: reqwest::Body,
@@ -30,10 +30,12 @@ pub(super) fn fix_boundary(request: &mut Request) -> Option<()> {
     let stated =
         request.headers().get("idempotency-key").and_then(|key| key.to_str().ok()).map(Into::into);
     let key = stated.or_else(|| {
-        stack::with_frames(|frames| frames.iter().rev().find_map(|frame| frame.key.clone()))
+        context::with_frames(|frames| {
+            frames.iter().rev().find_map(|frame| frame.ledger.key().cloned())
+        })
     })?;
     // Of the same length, so that Content-Length stays true.
-    let new: String = IdempotencyKey::digest(&[&*SECRET, &key])
+    let new: String = IdempotencyKey::digest(&[&u128::from_be_bytes((*SECRET)?), &key])
         .as_str()
         .chars()
         .cycle()

@@ -68,8 +68,12 @@ impl Text {
         self.raw.truncate(end.unwrap_or(self.raw.len()));
     }
 
-    pub(crate) fn finish<'a>(self, secrets: impl Iterator<Item = &'a str>) -> String {
-        let without_keys = secrets.fold(self.raw, |text, secret| mask(&text, secret));
+    pub(crate) fn raw(&self) -> &str {
+        &self.raw
+    }
+
+    pub(crate) fn finish<'a>(&self, secrets: impl Iterator<Item = &'a str>) -> String {
+        let without_keys = secrets.fold(self.raw.clone(), |text, secret| mask(&text, secret));
         let masked = urls::shorten(&server_text::remove(without_keys), self.is_cut);
         let mut line = String::with_capacity(masked.len().min(LONGEST));
         push_escaped(&mut line, prefix(&masked, LONGEST + 1));

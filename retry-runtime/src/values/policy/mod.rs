@@ -7,7 +7,7 @@ mod value;
 
 pub use builder::{PolicyBuilder, PolicyError};
 pub(crate) use retry_rules::{NEVER, nanos};
-pub(crate) use retry_rules::{Nanos, SECOND, Settings, Statuses};
+pub(crate) use retry_rules::{Nanos, SECOND, Settings, Statuses, UNLIMITED};
 pub use value::Policy;
 
 /// How the wait grows from one retry to the next.

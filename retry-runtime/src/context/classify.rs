@@ -5,13 +5,19 @@
 //! the facts come back, through the thread-local. That way both pass through any `when` or
 //! hand-written impl that delegates.
 
-use super::seen::Seen;
-use super::stack;
-pub(crate) use super::stack::Hearing;
 use crate::values::causes;
 use crate::values::failure::{CONFLICT, Failure, TOO_MANY_REQUESTS, Verdict};
 use crate::values::policy::Statuses;
 use std::error::Error;
+
+/// The rules of the call that is judging an error.
+pub(crate) struct ClassifyContext {
+    statuses: Statuses,
+    /// Whether an earlier request with the same key may still be running.
+    conflict_is_transient: bool,
+    /// The facts behind the last verdict that a classifier delegated.
+    consulted: Option<Failure>,
+}
 
 /// The verdict of the first cause in the chain that is known, or else permanent.
 ///
@@ -31,34 +37,34 @@ pub fn classify(error: &(dyn Error + 'static)) -> Verdict {
 impl Failure {
     /// The verdict under the rules of the call that is judging, or else under the default ones.
     pub(crate) fn classify_now(self) -> Verdict {
-        let Some(mut hearing) = stack::with(|ambient| ambient.hearing.take()) else {
-            return Hearing::new(Statuses::DEFAULT, false).verdict(&self);
+        let Some(mut rules) = super::with(|context| context.classifying.take()) else {
+            return ClassifyContext::new(Statuses::DEFAULT, false).verdict(&self);
         };
         let failure = complete(self);
-        let verdict = hearing.verdict(&failure);
-        hearing.consulted = Some(failure);
-        stack::with(|ambient| ambient.hearing = Some(hearing));
+        let verdict = rules.verdict(&failure);
+        rules.consulted = Some(failure);
+        super::with(|context| context.classifying = Some(rules));
         verdict
     }
 }
 
-impl Hearing {
+impl ClassifyContext {
     pub fn new(statuses: Statuses, conflict_is_transient: bool) -> Self {
         Self { statuses, conflict_is_transient, consulted: None }
     }
 
     /// Runs a classifier, and `when` if there is one, for the innermost attempt.
     pub fn judge(self, ask: &dyn Fn() -> (Failure, Option<Verdict>)) -> Failure {
-        struct Restore(Option<Hearing>);
+        struct Restore(Option<ClassifyContext>);
         impl Drop for Restore {
             fn drop(&mut self) {
-                stack::with(|ambient| ambient.hearing = self.0.take());
+                super::with(|context| context.classifying = self.0.take());
             }
         }
         let rules = Self::new(self.statuses, self.conflict_is_transient);
-        let _restore = Restore(stack::with(|ambient| ambient.hearing.replace(self)));
+        let _restore = Restore(super::with(|context| context.classifying.replace(self)));
         let (mut failure, overruled) = ask();
-        let consulted = stack::with(|ambient| ambient.hearing.as_mut()?.consulted.take());
+        let consulted = super::with(|context| context.classifying.as_mut()?.consulted.take());
         if let Some(consulted) = consulted.filter(|_| !failure.has_cause) {
             failure = Failure { is_response: consulted.is_response, ..failure.or(&consulted) };
         }
@@ -93,25 +99,37 @@ impl Hearing {
 
 /// Adds what the innermost attempt saw.
 fn complete(failure: Failure) -> Failure {
-    let seen = stack::with_innermost(|frame| seen_for(&failure, &frame.seen));
-    match seen.flatten() {
-        Some(seen) => failure.or(&seen),
+    super::with_frames(|frames| match frames.last() {
+        Some(frame) => frame.log.complete(failure),
         None => failure,
-    }
+    })
 }
 
-fn seen_for(failure: &Failure, seen: &Seen) -> Option<Failure> {
-    if !failure.has_cause {
-        // Text that ends early may have been cut, unless its length was known or it came from elsewhere.
-        let may_be_cut = failure.ends_early && !seen.body_has_length.unwrap_or(failure.is_unknown);
-        let last = seen.notes.as_ref().and_then(|notes| notes.last.clone());
-        return last.or_else(|| may_be_cut.then(|| Failure::caused(true, false)));
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::time::Duration;
+
+    fn judge(ask: impl Fn() -> Failure) -> Failure {
+        ClassifyContext::new(Statuses::DEFAULT, true).judge(&|| (ask(), None))
     }
-    let notes = seen.notes.as_ref()?;
-    // An error keeps its response's status and URL, but not the headers.
-    let is_alike = |response: &&Failure| {
-        response.status == failure.status && failure.url.is_none_or(|url| response.url == Some(url))
-    };
-    let alike = notes.responses.iter().filter(|_| !failure.is_response).filter(is_alike);
-    alike.max_by_key(|response| response.retry_after).cloned()
+
+    #[test]
+    fn a_delegated_verdict_brings_its_facts_and_the_calls_rules_end_with_the_judging() {
+        let response = || Failure { is_response: true, ..Failure::default().with_status(409) };
+        let judged = judge(|| response().classify_now().into());
+        assert_eq!(judged, response().with_verdict(Verdict::Transient));
+        assert_eq!(response().classify_now(), Verdict::Permanent);
+    }
+
+    #[test]
+    fn a_wait_without_a_status_is_throttling() {
+        let after = |seconds| Failure::new(Verdict::After(Duration::from_secs(seconds)));
+        assert!(
+            judge(|| after(1)).is_throttled && judge(|| after(1).with_status(429)).is_throttled
+        );
+        assert!(
+            !judge(|| after(0)).is_throttled && !judge(|| after(1).with_status(503)).is_throttled
+        );
+    }
 }

@@ -1,6 +1,5 @@
 //! What a body can ask of the attempt that it runs in.
 
-use super::stack;
 use crate::values::event::Unrepeatable;
 use std::time::Duration;
 
@@ -32,8 +31,8 @@ pub struct Attempt {
 /// ```
 #[must_use]
 pub fn attempt() -> Option<Attempt> {
-    let number = stack::with_innermost(|frame| frame.number)?;
-    Some(Attempt { number, time_left: stack::time_left() })
+    let (number, own) = super::with_innermost(|frame| (frame.log.number(), frame.time_left()))?;
+    Some(Attempt { number, time_left: own.into_iter().chain(super::time_left()).min() })
 }
 
 /// Says that something has happened which can't be repeated, such as showing output.
@@ -57,7 +56,7 @@ pub fn attempt() -> Option<Attempt> {
 /// # }
 /// ```
 pub fn no_retry() {
-    stack::for_each(|frame| frame.seen.forbid_repeat(Unrepeatable::NoRetry));
+    super::for_each(|frame| frame.ledger.forbid_repeat(Unrepeatable::NoRetry));
 }
 
 /// Says that what the running attempt has done is kept, and that a retry would go on from there.
@@ -81,10 +80,10 @@ pub fn no_retry() {
 /// # }
 /// ```
 pub fn progress() {
-    stack::with_innermost(|frame| {
-        (frame.number, frame.started, frame.limit) = (1, frame.clock.now(), frame.fresh_limit);
-        let notes = frame.seen.notes();
-        (notes.progressed, notes.inner_failure, notes.owed_keys) = (Some(frame.started), None, 0);
-        notes.used_keys.clear();
+    super::with_innermost(|frame| {
+        frame.call.started = frame.call.clock.now();
+        frame.call.limit = frame.call.first_limit;
+        frame.log.note_progress(frame.call.started);
+        frame.ledger.note_progress();
     });
 }

@@ -1,13 +1,26 @@
 //! Runs a future under what `report` or a `testing` wrapper sets.
 
-use super::stack;
-pub(crate) use super::stack::Scope;
-use crate::values::lock;
+use crate::platform::TaskId;
+use crate::values::event::Event;
+use crate::values::{fingerprint, lock};
 use rand::RngExt;
+use rand::rngs::Xoshiro256PlusPlus;
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
-use tokio::task;
+use std::time::Instant;
+
+/// What the wrappers around one future have set.
+#[derive(Clone, Default)]
+pub(crate) struct Scope {
+    /// One list for each enclosing `report`.
+    pub reports: Vec<Arc<Mutex<Vec<Event>>>>,
+    pub skips_waits: bool,
+    pub forbids_retries: bool,
+    pub jitter: Option<Arc<Mutex<Xoshiro256PlusPlus>>>,
+    task: TaskId,
+}
 
 /// Runs `future` under the scope that first polls it, as `change` leaves that, and maps its output.
 pub(crate) fn run<F: IntoFuture, O>(
@@ -59,27 +72,29 @@ fn within<R>(scope: &mut Arc<Scope>, run: impl FnOnce() -> R) -> R {
     struct Restore(Option<Arc<Scope>>);
     impl Drop for Restore {
         fn drop(&mut self) {
-            stack::with(|ambient| ambient.scope = self.0.take());
+            super::with(|context| context.scope = self.0.take());
         }
     }
     // A future can be moved into another task between polls.
-    let task = task::try_id();
+    let task = TaskId::current();
     if scope.task != task {
         Arc::make_mut(scope).task = task;
     }
-    let _restore = Restore(stack::with(|ambient| ambient.scope.replace(Arc::clone(scope))));
+    let _restore = Restore(super::with(|context| context.scope.replace(Arc::clone(scope))));
     run()
 }
 
 #[inline]
 pub(crate) fn read<R: Default>(read: impl FnOnce(&Scope) -> R) -> R {
-    stack::with(|ambient| {
-        let scope = ambient.scope.as_deref().filter(|scope| scope.task == task::try_id());
+    super::with(|context| {
+        let scope = context.scope.as_deref().filter(|scope| scope.task == TaskId::current());
         scope.map(read).unwrap_or_default()
     })
 }
 
-/// A seed for one call's jitter.
-pub(crate) fn seed() -> u64 {
-    read(|scope| Some(lock(scope.jitter.as_ref()?).random())).unwrap_or_else(rand::random)
+/// A seed for one call's jitter. A thread's own generator would be gone while the thread ends.
+pub(crate) fn seed(now: Instant) -> u64 {
+    static CALLS: AtomicU32 = AtomicU32::new(0);
+    let seeded = read(|scope| Some(lock(scope.jitter.as_ref()?).random()));
+    seeded.unwrap_or_else(|| fingerprint((CALLS.fetch_add(1, Relaxed), now)))
 }

@@ -1,0 +1,130 @@
+//! Enters the writes that are seen in the ledgers of the running attempts, whichever client sends them.
+
+use super::Frame;
+use crate::engine::ledger::{Entry, Ledger, WriteId};
+use crate::values::event::Unrepeatable;
+use crate::values::fingerprint;
+use crate::values::key::IdempotencyKey;
+
+/// What a call says of the writes in it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Claim {
+    Plain,
+    /// It says why they are safe to repeat.
+    Reasoned,
+    /// It is a layer, which only passes one on, and repeats none that doesn't state a key.
+    Layer,
+}
+
+/// A request that may change something.
+pub(crate) struct Write<'a> {
+    /// Whether a repeat would apply again, unless the server knows it by a key.
+    pub needs_key: bool,
+    /// The key that it states, as in an `Idempotency-Key` header.
+    pub stated_key: Option<&'a [u8]>,
+    /// Whether it holds the key of this ledger's call anywhere else.
+    pub holds_key: &'a dyn Fn(&Ledger) -> bool,
+    /// Tells it from a different request.
+    pub content: &'a dyn Fn() -> u64,
+}
+
+/// A write that is under way. Unless it is [refused](refuse), it counts as applied.
+pub(crate) struct OpenWrite {
+    pub id: WriteId,
+    pub has_key: bool,
+    /// Whether a different request had its key before, in this attempt.
+    pub reuses_key: bool,
+}
+
+/// A retry was about to use a new key in place of an earlier one.
+pub(crate) struct NewKey;
+
+impl Frame {
+    /// Whether the user's code runs in it, and not just a layer's one request.
+    pub fn is_body(&self) -> bool {
+        self.call.claim != Claim::Layer
+    }
+}
+
+impl Write<'_> {
+    /// Tells the running attempts, just before the write is sent.
+    pub fn begin(&self) -> Result<OpenWrite, NewKey> {
+        super::with_frames(|frames| self.begin_in(frames))
+    }
+
+    fn begin_in(&self, frames: &mut [Frame]) -> Result<OpenWrite, NewKey> {
+        let author = frames.iter().rfind(|frame| frame.is_body());
+        let is_vouched_for = author.is_some_and(|frame| frame.call.claim == Claim::Reasoned);
+        let stated = self.stated_key.filter(|key| !key.is_empty());
+        let has_key = stated.is_some()
+            || frames
+                .iter()
+                .any(|frame| frame.ledger.key().is_some() && (self.holds_key)(&frame.ledger));
+        // A call's own key is the same in each of its attempts, and was checked when the call began.
+        let is_foreign = |key: &&[u8]| !frames.iter().any(|frame| frame.ledger.is_own_key(key));
+        let key = stated
+            .filter(|_| self.needs_key && !is_vouched_for)
+            .filter(is_foreign)
+            .map(fingerprint);
+        if let Some(key) = key {
+            admit(frames, key)?;
+        }
+
+        let id = WriteId::new();
+        for frame in frames.iter_mut() {
+            let is_safe =
+                if frame.is_body() { has_key || is_vouched_for } else { stated.is_some() };
+            let unrepeatable =
+                (self.needs_key && !is_safe).then_some(Unrepeatable::WriteWithoutKey);
+            frame.ledger.enter(Entry { id, key, unrepeatable });
+            frame.ledger.see_keyed_write();
+        }
+        // Only a body sends several requests in one attempt, and the outermost sees them all.
+        let reuses_key = match (stated, frames.iter_mut().find(|frame| frame.is_body())) {
+            (Some(key), Some(frame)) => frame.log.note_key(fingerprint(key), (self.content)()),
+            _ => false,
+        };
+        Ok(OpenWrite { id, has_key, reuses_key })
+    }
+}
+
+/// Enters a keyed call as one write of the attempts around it. One that can't be refused, should
+/// its key change, must not be repeated at all.
+pub(crate) fn begin_keyed_call(
+    id: WriteId,
+    key: &IdempotencyKey,
+    can_be_refused: bool,
+) -> Result<(), NewKey> {
+    super::with_frames(|frames| {
+        let text = key.as_str().as_bytes();
+        let unrepeatable = if text.is_empty() {
+            Some(Unrepeatable::UnstableKey)
+        } else if can_be_refused {
+            admit(frames, fingerprint(text))?;
+            None
+        } else {
+            Some(Unrepeatable::UncheckedKey)
+        };
+        let entry = Entry { id, key: Some(fingerprint(text)), unrepeatable };
+        for frame in frames {
+            frame.ledger.enter(entry);
+            frame.ledger.see_keyed_write();
+        }
+        Ok(())
+    })
+}
+
+fn admit(frames: &mut [Frame], key: u64) -> Result<(), NewKey> {
+    if frames.iter().all(|frame| frame.ledger.admits(key)) {
+        return Ok(());
+    }
+    for frame in frames {
+        frame.ledger.forbid_repeat(Unrepeatable::ChangedKey);
+    }
+    Err(NewKey)
+}
+
+/// Says that the server did none of the write's work.
+pub(crate) fn refuse(write: WriteId) {
+    super::for_each(|frame| frame.ledger.refuse(write));
+}

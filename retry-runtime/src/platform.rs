@@ -1,0 +1,125 @@
+//! The seam to the executor. Nothing else names its clock, its timer or its tasks.
+
+use crate::values::fingerprint;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker, ready};
+use std::thread::{self, Thread};
+use std::time::Instant;
+use tokio::task::coop;
+use tokio::time::{Sleep, sleep_until};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Clock {
+    /// The executor's, which a test can pause.
+    Async,
+    /// For code that blocks its thread.
+    System,
+}
+
+impl Clock {
+    #[inline]
+    pub fn now(self) -> Instant {
+        match self {
+            Self::Async => tokio::time::Instant::now().into_std(),
+            Self::System => Instant::now(),
+        }
+    }
+
+    /// Tells the clocks of runtimes apart.
+    pub fn id(self) -> u64 {
+        match (self, tokio::runtime::Handle::try_current()) {
+            (Self::Async, Ok(runtime)) => fingerprint(runtime.id()),
+            _ => 0,
+        }
+    }
+}
+
+/// The task that is running. A `LocalSet` polls other tasks from inside one.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct TaskId(Option<tokio::task::Id>);
+
+impl TaskId {
+    #[inline]
+    pub fn current() -> Self {
+        Self(tokio::task::try_id())
+    }
+}
+
+/// One step of a wait: its result, or when to take the next step unless the waker is woken first.
+pub(crate) enum Step<T> {
+    Done(T),
+    Until(Instant),
+}
+
+pin_project_lite::pin_project! {
+    /// A timer on the async clock. While it is unset it costs nothing, and is pending.
+    #[derive(Default)]
+    pub(crate) struct Timer {
+        #[pin]
+        sleep: Option<Sleep>,
+    }
+}
+
+impl Timer {
+    #[inline]
+    pub fn is_set(&self) -> bool {
+        self.sleep.is_some()
+    }
+
+    #[inline]
+    pub fn set_to(self: Pin<&mut Self>, time: Option<Instant>) {
+        self.project().sleep.set(time.map(|time| sleep_until(time.into())));
+    }
+
+    #[inline]
+    pub fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        match self.project().sleep.as_pin_mut() {
+            Some(sleep) if coop::has_budget_remaining() => sleep.poll(cx),
+            // A busy body uses up the task's cooperative budget, which must not silence its timer.
+            Some(sleep) => pin!(coop::unconstrained(sleep)).poll(cx),
+            None => Poll::Pending,
+        }
+    }
+
+    /// Takes the steps of a wait.
+    pub fn poll_steps<T>(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        mut step: impl FnMut(&Waker) -> Step<T>,
+    ) -> Poll<T> {
+        loop {
+            match step(cx.waker()) {
+                Step::Done(result) => {
+                    self.set_to(None);
+                    return Poll::Ready(result);
+                }
+                Step::Until(time) => self.as_mut().set_to(Some(time)),
+            }
+            ready!(self.as_mut().poll(cx));
+        }
+    }
+}
+
+/// Takes the steps of a wait on the system's clock, and parks the thread between them.
+pub(crate) fn block_on_steps<T>(mut step: impl FnMut(&Waker) -> Step<T>) -> T {
+    struct Unpark(Thread);
+
+    impl Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+
+    // Other threads get a turn even if there is no time to wait.
+    thread::yield_now();
+    let waker = Waker::from(Arc::new(Unpark(thread::current())));
+    loop {
+        match step(&waker) {
+            Step::Done(result) => return result,
+            Step::Until(time) => {
+                thread::park_timeout(time.saturating_duration_since(Instant::now()))
+            }
+        }
+    }
+}
