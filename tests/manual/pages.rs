@@ -1,4 +1,4 @@
-//! Runs the programs in the reference pages, and in the manual of each release, as doctests.
+//! Runs the programs in the reference pages, and in the manual of the last release, as doctests.
 
 #![cfg(doctest)]
 
@@ -10,8 +10,11 @@ macro_rules! pages {
 }
 
 pages! {
-    released_0_1 "tests/released/0.1.md"
     readme "README.md"
     code_map "docs/code-map.md"
     reference "docs/reference.md"
 }
+
+// Some of its programs use the clients.
+#[cfg(feature = "clients")]
+pages! { released "tests/released/0.2.md" }
