@@ -1,6 +1,6 @@
 //! A client for a shop's API, as a user would write it.
 
-use retry_runtime::{Breaker, Budget, Classify, Policy, ResponseExt, retry};
+use retry_runtime::{Breaker, Budget, Classify, Policy, retry};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -78,8 +78,9 @@ impl Shop {
     }
 }
 
+#[retry_runtime::observe]
 async fn send<T: DeserializeOwned>(request: reqwest::RequestBuilder) -> Result<T, ShopError> {
-    Ok(request.send().await?.check_status()?.json().await?)
+    Ok(request.send().await?.error_for_status()?.json().await?)
 }
 
 #[cfg(test)]

@@ -81,8 +81,6 @@ pub use context::classify::classify;
 pub use context::current::{Attempt, attempt, no_retry, progress};
 pub use drivers::retrier::{Retrier, Retryable, Wait};
 pub use guards::{Breaker, Budget};
-#[cfg(any(feature = "reqwest", feature = "reqwest-012"))]
-pub use integrations::ResponseExt;
 #[cfg(feature = "reqwest-middleware")]
 pub use integrations::middleware::RetryMiddleware;
 #[cfg(feature = "reqwest-012")]

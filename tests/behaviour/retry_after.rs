@@ -5,7 +5,7 @@ use flaky::{Server, Step, client};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use reqwest::{Client, Response};
-use retry_runtime::{Classify, ResponseExt, Stop, report, retry};
+use retry_runtime::{Classify, Stop, report, retry};
 use std::time::Duration;
 
 fn throttled(seconds: &str) -> Step {
@@ -142,8 +142,9 @@ macro_rules! hints_of {
 
 #[tokio::test]
 async fn the_hint_is_seen_however_the_status_is_checked() {
+    #[retry_runtime::observe]
     fn helper(response: Response) -> reqwest::Result<Response> {
-        response.check_status()
+        response.error_for_status()
     }
     macro_rules! seen {
         ($options:tt -> $error:ty, |$send:ident| $body:expr) => {

@@ -60,30 +60,3 @@ mod sqlx;
 mod tonic;
 #[cfg(feature = "tower")]
 pub(crate) mod tower;
-
-/// `error_for_status` for a helper that has no [`observe`](crate::observe).
-///
-/// ```
-/// use retry_runtime::ResponseExt;
-///
-/// async fn send(request: reqwest::RequestBuilder) -> reqwest::Result<String> {
-///     request.send().await?.check_status()?.text().await
-/// }
-/// ```
-#[cfg(any(feature = "reqwest", feature = "reqwest-012"))]
-pub trait ResponseExt: sealed::Sealed + Sized {
-    /// The client's error.
-    type Error;
-
-    /// Like `error_for_status`, but first shows the response to the attempt that is running.
-    ///
-    /// # Errors
-    ///
-    /// If the status is 400 to 599.
-    fn check_status(self) -> Result<Self, Self::Error>;
-}
-
-#[cfg(any(feature = "reqwest", feature = "reqwest-012"))]
-mod sealed {
-    pub trait Sealed {}
-}

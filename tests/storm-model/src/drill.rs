@@ -7,7 +7,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use reqwest::{Response, ResponseBuilderExt, Url};
 use retry_runtime::Classify;
-use retry_runtime::{Budget, Failure, Interrupted, Policy, ResponseExt, Verdict, retry, testing};
+use retry_runtime::{Budget, Failure, Interrupted, Policy, Verdict, retry, testing};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
@@ -248,10 +248,7 @@ impl Call<'_> {
         let is_elsewhere = matches!(doom, Some(Doom::DeadHost | Doom::HungHost));
         let host = if is_elsewhere { dead_host } else { host };
         if drill.naming == Naming::Requests {
-            // As a real `send()` does, this shows the attempt its server.
-            let response =
-                http::Response::builder().url(host.clone()).body("").expect("it is valid");
-            Response::from(response).check_status().expect("it is a 200");
+            show_server(host);
         }
         let refused = now + drill.server.latency;
         let (number, call_began) = (self.requests.get(), self.began);
@@ -278,4 +275,11 @@ impl Call<'_> {
             Reply::Throttled(wait) => Err(Error(failure.with_status(429).with_retry_after(wait))),
         }
     }
+}
+
+/// As a real `send()` does, this shows the attempt its server.
+#[retry_runtime::observe]
+fn show_server(host: &Url) {
+    let response = http::Response::builder().url(host.clone()).body("").expect("it is valid");
+    assert!(Response::from(response).status().is_success());
 }

@@ -6,8 +6,6 @@ mod interrupted;
 mod multipart;
 
 use super::reqwest;
-use crate::integrations::watch::Reply;
-use crate::integrations::{ResponseExt, sealed};
 use std::time::Duration;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -36,19 +34,3 @@ pub fn client_builder() -> reqwest::ClientBuilder {
         .tcp_keepalive_interval(KEEP_ALIVE_GAP)
         .tcp_keepalive_retries(KEEP_ALIVE_PROBES)
 }
-
-macro_rules! extended {
-    ($($response:ty),*) => {$(
-        impl sealed::Sealed for $response {}
-
-        impl ResponseExt for $response {
-            type Error = reqwest::Error;
-
-            fn check_status(self) -> reqwest::Result<Self> {
-                self.note();
-                self.error_for_status()
-            }
-        }
-    )*};
-}
-extended!(reqwest::Response, reqwest::blocking::Response);
