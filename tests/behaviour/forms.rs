@@ -227,3 +227,14 @@ async fn a_block_takes_every_usual_shape() {
     let owned = retrying!(idempotent, async move || -> io::Result<usize> { read(&path).await });
     assert_eq!(tokio::spawn(owned).await.unwrap().unwrap(), 3);
 }
+
+#[test]
+fn blocking_code_needs_no_way_to_be_cut() {
+    #[retry(policy = retry_runtime::policy!(max = 1, backoff = none), when = |_| true, idempotent)]
+    fn foreign(runs: &mut u32) -> Result<(), Foreign> {
+        *runs += 1;
+        Err(Foreign)
+    }
+    let mut runs = 0;
+    assert!(foreign(&mut runs).is_err() && runs == 2);
+}

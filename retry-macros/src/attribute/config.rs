@@ -44,9 +44,11 @@ pub enum Budget {
 pub enum OnInterrupt {
     /// The first conversion that exists, and otherwise `None`.
     IfPossible,
-    /// A stated limit needs a conversion.
-    Required,
-    None,
+    /// A stated limit needs a conversion, if it can cut an attempt.
+    ForLimit,
+    /// An open breaker always needs one.
+    ForBreaker,
+    None(TokenStream),
     Given(TokenStream),
 }
 
@@ -96,16 +98,13 @@ impl Config {
             |name, example| Some(expression(find(name)?, example, errors)?.into_token_stream());
         let policy = expression("policy", "self.policy");
         let breaker = expression("breaker", "self.breaker").filter(|breaker| !is_none(breaker));
-        let limits = [
-            written.limit(Field::Deadline),
-            written.limit(Field::Timeout),
-            policy.as_ref(),
-            breaker.as_ref(),
-        ];
+        let limits =
+            [written.limit(Field::Deadline), written.limit(Field::Timeout), policy.as_ref()];
         let on_interrupt = match expression("on_interrupt", "MyError::Interrupted") {
-            Some(given) if is_none(&given) => OnInterrupt::None,
+            Some(given) if is_none(&given) => OnInterrupt::None(given),
             Some(given) => OnInterrupt::Given(given),
-            None if limits.iter().any(Option::is_some) => OnInterrupt::Required,
+            None if breaker.is_some() => OnInterrupt::ForBreaker,
+            None if limits.iter().any(Option::is_some) => OnInterrupt::ForLimit,
             None => OnInterrupt::IfPossible,
         };
         Self {

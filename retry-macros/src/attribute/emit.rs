@@ -139,9 +139,10 @@ impl Emitter<'_> {
             |output| quote_spanned!(at_output=> if false { return #private::typed::<#output>(); }),
         );
         let can_interrupt = match config.on_interrupt {
-            OnInterrupt::IfPossible => quote_spanned!(span=> |types| types.interrupts().is_some()),
-            OnInterrupt::None => quote!(|_| false),
-            OnInterrupt::Required | OnInterrupt::Given(_) => quote!(|_| true),
+            OnInterrupt::None(_) => quote!(|_| false),
+            OnInterrupt::Given(_) => quote!(|_| true),
+            _ if self.must_interrupt() => quote!(|_| true),
+            _ => quote_spanned!(span=> |types| types.interrupts().is_some()),
         };
         let signal = if config.stop_on.is_some() {
             quote_spanned!(span=> signal.as_mut())
@@ -162,13 +163,13 @@ impl Emitter<'_> {
         let Self { config, function, private, .. } = self;
         let span = Span::mixed_site();
         let interrupts = match &config.on_interrupt {
-            OnInterrupt::IfPossible => self.by_type("interrupts"),
-            OnInterrupt::Required => self.by_type("required_interrupts"),
-            OnInterrupt::None => self.by_type("no_interrupts"),
+            OnInterrupt::None(_) => self.by_type("no_interrupts"),
             OnInterrupt::Given(given) => {
                 let (at, given) = self.function_option(given);
                 quote_spanned!(at=> types.interrupts_with(&#given))
             }
+            _ if self.must_interrupt() => self.by_type("required_interrupts"),
+            _ => self.by_type("interrupts"),
         };
         let all = if config.stop_on.is_some() { "_all" } else { "" };
         let blocking = if function.is_async() { "" } else { "_blocking" };
@@ -208,6 +209,15 @@ impl Emitter<'_> {
             let hooked = #hooked;
             if let #private::Some(result) = call.after_hook(hooked) { break returned(result); }
             pause.keep(&mut kept, #store);
+        }
+    }
+
+    /// Whether the error must be one that `Interrupted` can become. No limit cuts blocking code.
+    fn must_interrupt(&self) -> bool {
+        match self.config.on_interrupt {
+            OnInterrupt::ForLimit => self.function.is_async(),
+            OnInterrupt::ForBreaker => true,
+            _ => false,
         }
     }
 
