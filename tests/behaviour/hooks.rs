@@ -2,9 +2,7 @@
 
 use crate::support::Does::{Fail, FailAfter, Hang, SucceedAfter};
 use crate::support::{Script, is_send, ms, reset, secs};
-use retry_runtime::{
-    Breaker, Event, Interrupted, Limit, Stop, attempt, progress, report, retry, retrying,
-};
+use retry_runtime::{Event, Interrupted, Limit, Stop, attempt, progress, report, retry, retrying};
 use std::io;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use tokio::time::{Instant, sleep};
@@ -142,17 +140,17 @@ async fn progress_moves_the_timeout_and_the_deadline() {
 
 #[tokio::test(start_paused = true)]
 async fn without_interrupts_limits_only_stop_further_attempts() {
-    #[retry(deadline = "1s", base = "1ms", breaker = breaker, on_interrupt = none, idempotent)]
-    async fn stated(breaker: &Breaker, script: &Script) -> io::Result<()> {
+    #[retry(deadline = "1s", base = "1ms", on_interrupt = none, idempotent)]
+    async fn stated(script: &Script) -> io::Result<()> {
         script.run().await
     }
     #[retry(when = |_| true, idempotent)]
     async fn foreign(script: &Script) -> Result<(), io::ErrorKind> {
         script.run().await.map_err(|error| error.kind())
     }
-    let (breaker, script) = (Breaker::new(1, secs(999)), Script::new([FailAfter(secs(400))]));
+    let script = Script::new([FailAfter(secs(400))]);
     for runs in 1..3 {
-        let (result, report) = report(stated(&breaker, &script)).await;
+        let (result, report) = report(stated(&script)).await;
         assert_eq!(
             (result.unwrap_err().kind(), report.stop(), script.runs()),
             (io::ErrorKind::ConnectionReset, Some(Stop::Deadline), runs)

@@ -1,7 +1,7 @@
 //! The mistakes that only show with the options and the function side by side.
 
 use super::body::{KEY, Mentions};
-use super::config::{Claim, Config};
+use super::config::{Claim, Config, OnInterrupt};
 use super::function::{Form, Function};
 use super::writes::Write;
 use crate::errors::Errors;
@@ -13,6 +13,11 @@ use syn::{Expr, Type};
 
 pub fn check(config: &Config, function: &Function, errors: &mut Errors) {
     check_signature(config, function, errors);
+    if let (OnInterrupt::None(none), Some(_)) = (&config.on_interrupt, &config.breaker) {
+        let message = "an open breaker refuses a call before it has an error of its own, so `breaker` needs a \
+                       way to make one; write `on_interrupt = |interrupted| ..`, or remove `breaker`";
+        errors.add(none, message);
+    }
     // Code around the retried block may build the request or copy the key.
     let whole = function.wrapper.as_ref().map(|_| Mentions::of(function.block.stream()));
     let mentions = whole.as_ref().unwrap_or(&function.body.mentions);
