@@ -181,3 +181,18 @@ async fn retries_without_a_wait_give_other_tasks_a_turn_and_pass_the_budget() {
     futures_util::future::join_all((0..1000).map(|_| dead(&script))).await;
     assert!(script.runs() < 2500, "{}", script.runs());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_hook_changes_a_mut_argument_for_later_attempts() {
+    #[retry(on_retry = |_, _| token.push('!'), idempotent)]
+    async fn call(mut token: String) -> io::Result<String> {
+        token.push('?');
+        if token.len() < 4 { Err(reset()) } else { Ok(token) }
+    }
+    #[retry(on_retry = async |_, _| page += 1, idempotent)]
+    async fn unchanged_by_the_body(mut page: u32) -> io::Result<u32> {
+        if page < 2 { Err(reset()) } else { Ok(page) }
+    }
+    assert_eq!(call("a".into()).await.unwrap(), "a!!?");
+    assert_eq!(unchanged_by_the_body(0).await.unwrap(), 2);
+}

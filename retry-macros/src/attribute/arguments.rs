@@ -162,7 +162,7 @@ impl Planner<'_> {
                     .extend(quote_spanned!(span=> #cfg let #lent = &mut #name;));
             }
             _ if is_resumed || is_watched => {}
-            _ if mutability.is_some() && name != "self" => self.copy(&binding, mutability.take()),
+            _ if mutability.is_some() && name != "self" => self.copy(&binding, mutability),
             Kind::Copy | Kind::Lent => {}
             Kind::Borrowing | Kind::Owned | Kind::OptionalOwned => {
                 self.restore(&binding, mutability, kind);
@@ -227,8 +227,14 @@ impl Planner<'_> {
     }
 
     /// Gives each attempt its own copy of a `mut` argument.
-    fn copy(&mut self, binding: &Binding<'_>, declared: Option<Token![mut]>) {
+    fn copy(&mut self, binding: &Binding<'_>, mutability: &mut Option<Token![mut]>) {
         let (&Binding { name, cfg, span, .. }, private) = (binding, self.private);
+        let mut declared = mutability.take();
+        // A hook changes the original, for later attempts. Either `mut` may then be unused.
+        if self.config.on_retry.as_ref().is_some_and(|hook| words(hook.clone()).contains(name)) {
+            declared = Some(Token![mut](span));
+            *mutability = declared;
+        }
         let spare = self.spare(span);
         self.arguments.before_attempt.extend(quote_spanned! {span=>
             #cfg let #spare = #private::fresh_copy(&#name);
