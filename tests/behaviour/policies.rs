@@ -227,3 +227,15 @@ fn every_option_has_a_getter() {
     assert_eq!((SAMPLE.backoff(), SAMPLE.jitter()), (Backoff::Linear, Jitter::Added(ms(250))));
     assert_eq!(policy!(timeout = "1s", timeout_growth = 1.5).timeout_growth().to_string(), "1.5");
 }
+
+#[test]
+fn a_sum_that_overflows_is_too_long() {
+    for text in [
+        "18446744073709551615s 1000ms",
+        "18446744073709551615s 500ms 500ms",
+        "18446744073709551614s 1s 1000ms",
+    ] {
+        let error = Policy::builder().set("base", text).build().unwrap_err();
+        assert!(error.to_string().contains("too long"), "{error}");
+    }
+}

@@ -24,4 +24,4 @@ mod text;
 pub use combinations::Rule;
 pub use schedule::{NEVER, nanos};
 pub use settings::{Backoff, Field, Jitter, Nanos, SECOND, Settings, Statuses, UNLIMITED};
-pub use text::{synonym, unknown_option};
+pub use text::{parse_duration, synonym, unknown_option};

@@ -201,7 +201,7 @@ fn read_duration(text: &str) -> Result<Nanos, String> {
     if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
         return Err(format!("is ambiguous in {text:?}; write \"m\" for minutes, or \"months\""));
     }
-    match humantime::parse_duration(&text.to_lowercase()) {
+    match parse_duration(&text.to_lowercase()) {
         Ok(span) => {
             Nanos::try_from(span.as_nanos()).ok().filter(|&n| n <= LONGEST).ok_or_else(too_long)
         }
@@ -209,6 +209,21 @@ fn read_duration(text: &str) -> Result<Nanos, String> {
         Err(_) => Err(format!(
             "must be a duration such as \"250ms\", \"1.5s\" or \"2m 30s\", not {text:?}"
         )),
+    }
+}
+
+/// humantime panics if a sum overflows, so it is given one term at a time.
+pub fn parse_duration(text: &str) -> Result<Duration, humantime::DurationError> {
+    let (mut sum, mut rest) = (Duration::ZERO, text);
+    loop {
+        let unit = rest.find(char::is_alphabetic).unwrap_or(rest.len());
+        let end =
+            rest[unit..].find(|c: char| c.is_ascii_digit()).map_or(rest.len(), |end| unit + end);
+        sum = sum.saturating_add(humantime::parse_duration(&rest[..end])?);
+        rest = &rest[end..];
+        if rest.is_empty() {
+            return Ok(sum);
+        }
     }
 }
 

@@ -81,14 +81,8 @@ impl<'a> Headers<'a> {
 
     /// A time, or a duration such as `1m30s`.
     fn reset(self, text: &str) -> Option<Duration> {
-        self.time(text).or_else(|| {
-            // humantime panics if a sum overflows, and no real wait has so many digits.
-            let is_short =
-                text.split(|c: char| !c.is_ascii_digit()).all(|digits| digits.len() <= 9);
-            humantime::parse_duration(Some(text).filter(|_| is_short)?)
-                .ok()
-                .filter(|wait| !wait.is_zero())
-        })
+        self.time(text)
+            .or_else(|| retry_rules::parse_duration(text).ok().filter(|wait| !wait.is_zero()))
     }
 
     /// The wait for seconds, a Unix time, an HTTP date or an RFC 3339 time.
