@@ -238,3 +238,33 @@ fn blocking_code_needs_no_way_to_be_cut() {
     let mut runs = 0;
     assert!(foreign(&mut runs).is_err() && runs == 2);
 }
+
+#[test]
+fn blocking_code_runs_with_its_guards_while_its_thread_ends() {
+    struct Flush(std::sync::mpsc::Sender<u32>);
+    impl Drop for Flush {
+        fn drop(&mut self) {
+            let mut runs = 0;
+            let _ = retrying!(base = "1ms", idempotent, || {
+                runs += 1;
+                if runs == 3 {
+                    no_retry();
+                }
+                fail::<()>()
+            });
+            self.0.send(runs).unwrap();
+        }
+    }
+    thread_local!(static FLUSH: std::cell::Cell<Option<Flush>> = const { std::cell::Cell::new(None) });
+    // Destructors run in the order of first use, or in its reverse.
+    for retries_first in [false, true] {
+        let (sender, runs) = std::sync::mpsc::channel();
+        let retry = || retrying!(max = 1, base = "1ms", idempotent, || fail::<()>()).is_err();
+        std::thread::spawn(move || {
+            assert!(!retries_first || retry());
+            FLUSH.set(Some(Flush(sender)));
+            assert!(retry());
+        });
+        assert_eq!(runs.recv_timeout(secs(30)), Ok(3));
+    }
+}

@@ -253,3 +253,32 @@ async fn a_fallback_that_succeeds_clears_the_failure_and_its_write_is_known() {
     let (_, report) = report(outer(&script)).await;
     assert_eq!((script.runs(), report.events().last().unwrap().may_have_applied), (9, Some(true)));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_limit_that_cuts_nothing_does_not_bind_inner_calls() {
+    let script = Script::new([Fail]);
+    let late = async || {
+        sleep(secs(400)).await;
+        under(STEADY, &script).await
+    };
+    let mut retrier = retry_runtime::Retrier::new("feed", Policy::DEFAULT);
+    retrier.attempt(late()).await.unwrap_err();
+    retry_runtime::retrying!(on_interrupt = none, idempotent, async || late().await)
+        .await
+        .unwrap_err();
+    assert_eq!(script.runs(), 5 + 5);
+}
+
+#[test]
+fn a_long_blocking_job_leaves_its_inner_calls_their_retries() {
+    use retry_runtime::retrying;
+    let mut runs = 0;
+    let job = retrying!(max = 0, deadline = "1ms", idempotent, || {
+        std::thread::sleep(ms(5));
+        retrying!(base = "1ms", idempotent, || {
+            runs += 1;
+            Err::<(), _>(reset())
+        })
+    });
+    assert!(job.is_err() && runs == 5);
+}

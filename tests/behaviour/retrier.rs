@@ -108,3 +108,50 @@ async fn it_sees_what_its_attempt_sends_and_gets() {
     })
     .await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_idle_stream_keeps_no_probe() {
+    let breaker = Breaker::new(2, secs(1));
+    let call = async |result: fn() -> io::Result<()>| {
+        retrying!(max = 0, breaker = breaker, idempotent, async || result()).await
+    };
+    let mut retrier = Retrier::new("feed", policy!(base = "5s")).breaker(breaker.clone());
+    let wait = retrier.failed(&reset());
+    call(|| Err(reset())).await.unwrap_err();
+    wait.await.unwrap();
+    let idle = retrier.attempt(std::future::pending::<()>());
+    tokio::select! {
+        biased;
+        () = idle => unreachable!(),
+        result = call(|| Ok(())) => result.unwrap(),
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn dropped_waits_leave_the_line() {
+    let (budget, dead) = (Budget::new(), Failure::new(true).with_origin("feed.test"));
+    let new = || Retrier::new("feed", policy!(jitter = none)).budget(budget.clone());
+    let mut crowd: Vec<_> = (0..500).map(|_| new()).collect();
+    let waits =
+        futures_util::future::join_all(crowd.iter_mut().map(|retrier| retrier.failed(&dead)));
+    tokio::time::timeout(ms(1010), waits).await.unwrap_err();
+    let started = Instant::now();
+    new().failed(&dead).await.unwrap();
+    assert_eq!(started.elapsed(), secs(1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reset_ends_a_wait_at_once() {
+    let hour = policy!(base = "1h", cap = "1h", deadline = none);
+    let (started, mut retrier) = (Instant::now(), Retrier::new("feed", hour));
+    let waiting = tokio::spawn(retrier.failed(&reset()));
+    sleep(secs(1)).await;
+    retrier.reset();
+    assert_eq!((waiting.await.unwrap(), started.elapsed()), (Ok(()), secs(1)));
+
+    let (wait, (sender, ended)) = (retrier.failed(&reset()), std::sync::mpsc::channel());
+    std::thread::spawn(move || sender.send(wait.block()));
+    std::thread::sleep(ms(20));
+    retrier.reset();
+    assert_eq!(ended.recv_timeout(secs(30)), Ok(Ok(())));
+}
