@@ -28,6 +28,80 @@ fn soup(rng: &mut Xoshiro256PlusPlus, most: usize) -> TokenStream {
     (0..most).map(token).collect()
 }
 
+#[track_caller]
+fn assert_parses<T: syn::parse::Parse>(expanded: &TokenStream) {
+    // As text, since rustc ignores invisible groups.
+    if let Err(error) = syn::parse_str::<T>(&expanded.to_string()) {
+        panic!("{error} in {expanded}");
+    }
+}
+
+/// Each `X` stands for another expression.
+const EXPRESSIONS: [&str; 30] = [
+    "X.send()",
+    "X.commit()",
+    "X.execute(X)",
+    "X.status()",
+    "X.json::<Vec<u8>>()",
+    "X.error_for_status()?",
+    "X.post(x)",
+    "X.await",
+    "X?",
+    "X.field",
+    "X[X]",
+    "(X)",
+    "(&mut X)",
+    "(*X)",
+    "(X + X)",
+    "(X as u8)",
+    "f::<A, B>(X)",
+    "{ X; X }",
+    "async move { X }",
+    "(|x| X)",
+    "if (X) { X } else { X }",
+    "match (X) { Some(x) => X, None => X }",
+    "unsafe { X }",
+    "T { x: X }",
+    "[X, X]",
+    "vec![X]",
+    "assert!(X)",
+    "Response::error_for_status(X)",
+    "<T as U>::send(X)",
+    "self",
+];
+
+fn expression(rng: &mut Xoshiro256PlusPlus, depth: u32) -> String {
+    if depth == 0 {
+        return (*["x", "self.http", "a::B"].choose(rng).unwrap()).to_owned();
+    }
+    let mut parts = EXPRESSIONS.choose(rng).unwrap().split('X');
+    let first = parts.next().unwrap().to_owned();
+    parts.fold(first, |text, part| text + &expression(rng, depth - 1) + part)
+}
+
+#[test]
+fn a_body_that_is_rust_stays_rust() {
+    let mut checked = 0;
+    for seed in 0..2000 {
+        let rng = &mut Xoshiro256PlusPlus::seed_from_u64(seed);
+        let text = format!(
+            "{{ {}; let _ = {}; {} }}",
+            expression(rng, 3),
+            expression(rng, 4),
+            expression(rng, 2)
+        );
+        let Ok(body) = syn::parse_str::<syn::Block>(&text) else { continue };
+        let function = quote!(async fn f(&mut self, x: String) -> R #body);
+        assert_parses::<syn::File>(&crate::attribute::expand(quote!(idempotent), &function));
+        assert_parses::<syn::File>(&crate::attribute::expand_observed(quote!(), &function));
+        assert_parses::<syn::Expr>(&crate::attribute::expand_block(
+            quote!(runtime idempotent, || #body),
+        ));
+        checked += 1;
+    }
+    assert!(checked > 1500, "{checked}");
+}
+
 #[test]
 fn arbitrary_tokens_never_panic() {
     let names: Vec<TokenStream> =
@@ -48,16 +122,20 @@ fn arbitrary_tokens_never_panic() {
             );
             let expanded = crate::attribute::expand(options.clone(), &function);
             assert!(syn::parse2::<syn::File>(expanded).is_ok(), "{options}");
-            assert!(!crate::policy::expand(quote!(runtime #options)).is_empty());
-            assert!(!crate::attribute::expand_block(quote!(runtime #options, || #body)).is_empty());
+            assert_parses::<syn::Expr>(&crate::policy::expand(quote!(runtime #options)));
+            assert_parses::<syn::Expr>(&crate::attribute::expand_block(
+                quote!(runtime #options, || x),
+            ));
+            crate::attribute::expand_block(quote!(runtime #options, || #body));
         }
+        // What is no Rust is passed on for rustc to explain, so here only a panic could fail.
         for item in [
             quote!(async fn f(&mut self, x: String) -> R { #body }),
             quote!(fn f() -> R { #body }),
             body,
         ] {
-            assert!(!crate::attribute::expand(quote!(idempotent = "any"), &item).is_empty());
-            assert!(!crate::attribute::expand_observed(first.clone(), &quote!(#item x)).is_empty());
+            crate::attribute::expand(quote!(idempotent = "any"), &item);
+            crate::attribute::expand_observed(first.clone(), &quote!(#item x));
         }
         let derived = crate::derive::expand(quote!(
             #[classify(#first)]
