@@ -2,10 +2,11 @@
 
 #[test]
 fn each_mistake_gets_its_error() {
-    let cases = trybuild::TestCases::new();
-    cases.compile_fail("tests/ui/*.rs");
-    // These hold rustc's own wording, which changes between releases.
-    if rustversion::cfg!(stable(1.95)) {
-        cases.compile_fail("tests/ui/rustc/*.rs");
-    }
+    trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
+}
+
+#[test]
+#[rustversion::attr(not(stable(1.95)), ignore = "rustc's wording was recorded on Rust 1.95")]
+fn each_mistake_that_rustc_finds_gets_its_error() {
+    trybuild::TestCases::new().compile_fail("tests/ui/rustc/*.rs");
 }
