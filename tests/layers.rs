@@ -3,8 +3,17 @@
 use std::fs;
 use std::path::Path;
 
-const LAYERS: [&str; 8] =
-    ["values", "guards", "engine", "ambient", "telemetry", "drivers", "integrations", "private"];
+const LAYERS: [&str; 9] = [
+    "values",
+    "platform.rs",
+    "guards",
+    "engine",
+    "context",
+    "telemetry",
+    "drivers",
+    "integrations",
+    "private",
+];
 
 /// Each line of code under `path`, with its file. Tests are left out.
 fn code(path: &Path) -> Vec<(String, String)> {
@@ -33,7 +42,9 @@ fn each_layer_uses_only_those_before_it() {
         for (file, line) in layer(name) {
             for path in line.split("crate::").skip(1) {
                 assert!(
-                    LAYERS[..=index].iter().any(|earlier| path.starts_with(earlier)),
+                    LAYERS[..=index]
+                        .iter()
+                        .any(|earlier| path.starts_with(earlier.trim_end_matches(".rs"))),
                     "{file}: {line}"
                 );
             }
@@ -41,12 +52,51 @@ fn each_layer_uses_only_those_before_it() {
     }
 }
 
+/// The name that follows one of `keywords` at the start of a line, after any visibility and generics.
+fn name_after<'a>(line: &'a str, keywords: &[&str]) -> Option<&'a str> {
+    let line = line.trim_start();
+    let line = if line.starts_with("pub") { line.split_once(' ')?.1 } else { line };
+    let rest = keywords.iter().find_map(|keyword| line.strip_prefix(keyword))?;
+    let rest =
+        if rest.starts_with('<') { rest.split_once("> ")?.1 } else { rest.strip_prefix(' ')? };
+    rest.split(|letter: char| !letter.is_alphanumeric()).next()
+}
+
+/// Otherwise an earlier layer could call into a later one without naming it.
 #[test]
-fn what_decides_has_no_runtime_clock_chance_or_log() {
-    for (file, line) in LAYERS[..3].iter().flat_map(|name| layer(name)) {
-        for word in ["tokio", "tracing", "thread_local", "::now(", ".elapsed()", "rand::random"] {
+fn no_layer_adds_methods_to_an_earlier_ones_types() {
+    let mut earlier = Vec::new();
+    // What `private` adds is for generated code alone.
+    for name in &LAYERS[..LAYERS.len() - 1] {
+        let code = layer(name);
+        let own: Vec<_> = code
+            .iter()
+            .filter_map(|(_, line)| name_after(line, &["struct", "enum"]))
+            .map(str::to_owned)
+            .collect();
+        for (file, line) in code.iter().filter(|(_, line)| !line.contains(" for ")) {
+            let Some(ty) = name_after(line, &["impl"]).map(str::to_owned) else { continue };
+            assert!(own.contains(&ty) || !earlier.contains(&ty), "{file}: {line}");
+        }
+        earlier.extend(own);
+    }
+    assert!(earlier.len() > 50);
+}
+
+#[test]
+fn what_decides_has_no_clock_chance_or_log() {
+    for (file, line) in ["values", "guards/budget", "engine"].into_iter().flat_map(layer) {
+        for word in ["platform", "tracing", "thread_local", "::now(", ".elapsed()", "SysRng"] {
             assert!(!line.contains(word), "{file}: {line}");
         }
+    }
+}
+
+#[test]
+fn only_the_platform_names_the_executors_clock_and_tasks() {
+    for (file, line) in layer("").into_iter().filter(|(file, _)| !file.ends_with("platform.rs")) {
+        let rest = line.replace("tokio::io::", "").replace("tokio::time::error::Elapsed", "");
+        assert!(!rest.contains("tokio::"), "{file}: {line}");
     }
 }
 

@@ -79,6 +79,7 @@ pub mod __private;
 
 pub use context::classify::classify;
 pub use context::current::{Attempt, attempt, no_retry, progress};
+pub use context::key::IdempotencyKey;
 pub use drivers::retrier::{Retrier, Retryable, Wait};
 pub use guards::{Breaker, Budget};
 #[cfg(feature = "reqwest-middleware")]
@@ -94,7 +95,6 @@ pub use values::classify::Classify;
 pub use values::event::{BreakerState, Event, Next, Outcome, Stop};
 pub use values::failure::{Failure, Verdict};
 pub use values::interrupted::{Interrupted, Limit};
-pub use values::key::IdempotencyKey;
 pub use values::policy::{Backoff, Jitter, Policy, PolicyBuilder, PolicyError};
 
 #[doc = include_str!("../manual/options.md")]

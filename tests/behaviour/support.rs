@@ -116,7 +116,7 @@ pub async fn logged<F: Future>(future: F) -> (F::Output, Vec<serde_json::Value>)
         let is_wanted = dynamic_filter_fn(|metadata, _| {
             (metadata.is_span() || metadata.target() == "retry")
                 && *metadata.level() <= LOG_LEVEL.get()
-                && CAPTURED.with_borrow(Option::is_some)
+                && CAPTURED.try_with(|captured| captured.borrow().is_some()) == Ok(true)
         });
         let json =
             tracing_subscriber::fmt::layer().json().flatten_event(true).with_writer(|| Capture);

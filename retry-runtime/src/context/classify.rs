@@ -31,21 +31,19 @@ pub(crate) struct ClassifyContext {
 /// ```
 #[must_use]
 pub fn classify(error: &(dyn Error + 'static)) -> Verdict {
-    causes::failure_of(error).classify_now()
+    verdict_of(causes::failure_of(error))
 }
 
-impl Failure {
-    /// The verdict under the rules of the call that is judging, or else under the default ones.
-    pub(crate) fn classify_now(self) -> Verdict {
-        let Some(mut rules) = super::with(|context| context.classifying.take()) else {
-            return ClassifyContext::new(Statuses::DEFAULT, false).verdict(&self);
-        };
-        let failure = complete(self);
-        let verdict = rules.verdict(&failure);
-        rules.consulted = Some(failure);
-        super::with(|context| context.classifying = Some(rules));
-        verdict
-    }
+/// The verdict under the rules of the call that is judging, or else under the default ones.
+pub(crate) fn verdict_of(failure: Failure) -> Verdict {
+    let Some(mut rules) = super::with(|context| context.classifying.take()) else {
+        return ClassifyContext::new(Statuses::DEFAULT, false).verdict(&failure);
+    };
+    let failure = complete(failure);
+    let verdict = rules.verdict(&failure);
+    rules.consulted = Some(failure);
+    super::with(|context| context.classifying = Some(rules));
+    verdict
 }
 
 impl ClassifyContext {
@@ -117,9 +115,9 @@ mod tests {
     #[test]
     fn a_delegated_verdict_brings_its_facts_and_the_calls_rules_end_with_the_judging() {
         let response = || Failure { is_response: true, ..Failure::default().with_status(409) };
-        let judged = judge(|| response().classify_now().into());
+        let judged = judge(|| verdict_of(response()).into());
         assert_eq!(judged, response().with_verdict(Verdict::Transient));
-        assert_eq!(response().classify_now(), Verdict::Permanent);
+        assert_eq!(verdict_of(response()), Verdict::Permanent);
     }
 
     #[test]

@@ -1,15 +1,12 @@
-//! Idempotency keys.
+//! Idempotency keys. The running attempts learn of those that are random, and of every form.
 
+use crate::values::event::Unrepeatable;
 use rand::TryRng;
 use std::fmt::{self, Display, Write};
 use std::sync::Arc;
 
 /// What most servers accept.
 const LONGEST_KEY: usize = 255;
-/// Of what `part` and `uuid` make.
-pub(crate) const FORM_LENGTHS: [usize; 2] = [64, 36];
-/// A key of this many bytes is in no text by accident.
-const DISTINCT_KEY: usize = 8;
 
 /// The key that lets a server tell a retry from a new write.
 ///
@@ -67,7 +64,63 @@ impl IdempotencyKey {
         Self::of(&Self::hash(fields).map(|digest| hex(&digest)).unwrap_or_default())
     }
 
-    pub(crate) fn hash(fields: &[&dyn Display]) -> Option<[u8; 32]> {
+    /// A new UUID v4 from the operating system, for a write that has no name of its own.
+    ///
+    /// A later attempt would make a different one, so no call that encloses this one retries. If
+    /// the system has no random bytes, the key is empty.
+    ///
+    /// ```
+    /// use retry_runtime::IdempotencyKey;
+    ///
+    /// assert_ne!(IdempotencyKey::random(), IdempotencyKey::random());
+    /// ```
+    #[must_use]
+    pub fn random() -> Self {
+        super::for_each(|frame| frame.ledger.forbid_repeat(Unrepeatable::UnstableKey));
+        random_bytes().map_or_else(|| Self::new(""), Self::uuid_of)
+    }
+
+    /// The key for one of several writes in a body.
+    ///
+    /// It is the [`digest`](Self::digest) of this key's text and `name`, which never changes.
+    ///
+    /// ```
+    /// use retry_runtime::IdempotencyKey;
+    ///
+    /// let refund = IdempotencyKey::new("order-17").part("refund");
+    /// assert_eq!(refund, IdempotencyKey::digest(&[&"order-17", &"refund"]));
+    /// ```
+    #[must_use]
+    pub fn part(&self, name: impl Display) -> Self {
+        self.form(Self::digest(&[self, &name]))
+    }
+
+    /// This key in 36 characters, for servers that take a UUID or nothing longer.
+    ///
+    /// It is the first 16 bytes of the [`digest`](Self::digest) of this key's text, with the version
+    /// and variant bits of a UUID v4, which every server accepts. This format never changes.
+    ///
+    /// ```
+    /// use retry_runtime::IdempotencyKey;
+    ///
+    /// assert_eq!(IdempotencyKey::new("order-17").uuid().as_str().len(), 36);
+    /// ```
+    #[must_use]
+    pub fn uuid(&self) -> Self {
+        let digest = Self::hash(&[self]).unwrap_or_default();
+        self.form(Self::uuid_of(std::array::from_fn(|index| digest[index])))
+    }
+
+    /// Lets the calls that have this key know `form` as one of its own.
+    fn form(&self, form: Self) -> Self {
+        if self.as_str().is_empty() {
+            return self.clone();
+        }
+        super::for_each(|frame| frame.ledger.add_form(self.as_str(), form.as_str()));
+        form
+    }
+
+    fn hash(fields: &[&dyn Display]) -> Option<[u8; 32]> {
         let mut hash = hmac_sha256::Hash::new();
         for field in fields {
             let text = text_of(field)?;
@@ -78,7 +131,7 @@ impl IdempotencyKey {
     }
 
     /// A UUID v4.
-    pub(crate) fn uuid_of(mut bytes: [u8; 16]) -> Self {
+    fn uuid_of(mut bytes: [u8; 16]) -> Self {
         // The version and the variant of RFC 9562.
         bytes[6] = bytes[6] & 0x0f | 0x40;
         bytes[8] = bytes[8] & 0x3f | 0x80;
@@ -120,52 +173,6 @@ pub(crate) fn random_bytes() -> Option<[u8; 16]> {
     let mut bytes = [0; 16];
     rand::rngs::SysRng.try_fill_bytes(&mut bytes).ok()?;
     Some(bytes)
-}
-
-/// Whether `text` holds `key`.
-pub(crate) fn mentions(text: &[u8], key: &str) -> bool {
-    find(text, key).is_some()
-}
-
-/// Where `text` first holds `key`, as it is or as a URL or a quoted string would.
-pub(crate) fn find(text: &[u8], key: &str) -> Option<std::ops::Range<usize>> {
-    let first = *key.as_bytes().first()?;
-    let is_word = |index: Option<usize>| {
-        index.and_then(|index| text.get(index)).is_some_and(u8::is_ascii_alphanumeric)
-    };
-    let starts = text
-        .iter()
-        .enumerate()
-        .filter(|&(_, &byte)| byte == first || byte == b'%' || byte == b'\\');
-    starts
-        .filter_map(|(start, _)| Some(start..text.len() - strip(&text[start..], key)?.len()))
-        .find(|found| {
-            // The key 50 is not in a 503, but it is in `%2250%22`.
-            let follows_escape =
-                found.start.checked_sub(3).is_some_and(|index| text[index] == b'%');
-            key.len() >= DISTINCT_KEY
-                || !((is_word(found.start.checked_sub(1)) && !follows_escape)
-                    || is_word(Some(found.end)))
-        })
-}
-
-/// What follows `key` at the start of `text`, where its bytes may be escaped.
-fn strip<'a>(text: &'a [u8], key: &str) -> Option<&'a [u8]> {
-    key.bytes().try_fold(text, |rest, byte| {
-        let digit = |digit: u8| char::from(digit).to_digit(16);
-        let encodes = |high, low| {
-            digit(high)
-                .zip(digit(low))
-                .is_some_and(|(high, low)| high * 16 + low == u32::from(byte))
-        };
-        match *rest {
-            [b'%', high, low, ..] if encodes(high, low) => Some(&rest[3..]),
-            [b'\\', b'u', b'0', b'0', high, low, ..] if encodes(high, low) => Some(&rest[6..]),
-            [b'\\', escaped, ..] if escaped == byte && b"\"\\/".contains(&byte) => Some(&rest[2..]),
-            [plain, ..] if plain == byte => Some(&rest[1..]),
-            _ => None,
-        }
-    })
 }
 
 /// `to_string`, without its panic when `Display` fails.

@@ -6,7 +6,7 @@
 
 pub(crate) mod classify;
 pub(crate) mod current;
-mod keys;
+pub(crate) mod key;
 pub(crate) mod scope;
 pub(crate) mod writes;
 

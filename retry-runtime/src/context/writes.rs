@@ -1,10 +1,10 @@
 //! Enters the writes that are seen in the ledgers of the running attempts, whichever client sends them.
 
 use super::Frame;
+use crate::context::key::IdempotencyKey;
 use crate::engine::ledger::{Entry, Ledger, WriteId};
 use crate::values::event::Unrepeatable;
 use crate::values::fingerprint;
-use crate::values::key::IdempotencyKey;
 
 /// What a call says of the writes in it.
 #[derive(Clone, Copy, PartialEq)]

@@ -81,7 +81,7 @@ impl<'a> Call<'a> {
         let mut entrance = self.entrance(self.can_interrupt);
         if let Some(key) = self.options.key() {
             let id = WriteId::new();
-            self.ledger = Ledger::keyed(key, id);
+            self.ledger = Ledger::keyed(key.shared_text(), id);
             entrance.has_new_key = writes::begin_keyed_call(id, key, self.can_interrupt).is_err();
         }
         entrance

@@ -1,10 +1,10 @@
 //! What a call knows from its attribute.
 
+use crate::context::key::IdempotencyKey;
 use crate::context::writes::Claim;
 use crate::engine::Config;
 use crate::guards::{Breaker, Budget};
 use crate::telemetry::names::{self, Name};
-use crate::values::key::IdempotencyKey;
 use crate::values::policy::{Nanos, Policy, Settings};
 use std::sync::{Arc, OnceLock};
 

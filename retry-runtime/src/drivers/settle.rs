@@ -3,6 +3,7 @@
 use super::call::{Call, Phase};
 use super::options::Site;
 use crate::context::classify::ClassifyContext;
+use crate::context::key::IdempotencyKey;
 use crate::context::{self, scope, writes};
 use crate::engine::AttemptResult;
 use crate::engine::attempt_log::AttemptLog;
@@ -10,7 +11,6 @@ use crate::telemetry::{self, logs, redact::Text};
 use crate::values::event::{BreakerState, Event, Next, Outcome, Stop, Unrepeatable};
 use crate::values::failure::{Failure, Verdict};
 use crate::values::interrupted::{Interrupted, Limit};
-use crate::values::key::IdempotencyKey;
 use std::mem;
 use std::time::{Duration, Instant};
 

@@ -6,7 +6,7 @@ macro_rules! classified {
         #[diagnostic::do_not_recommend]
         impl<$($parameter)?> $crate::values::classify::Classify for $type {
             fn classify(&self) -> $crate::values::failure::Verdict {
-                self.failure().classify_now()
+                $crate::context::classify::verdict_of(self.failure())
             }
 
             fn failure(&self) -> $crate::values::failure::Failure {

@@ -46,8 +46,7 @@ macro_rules! through {
 }
 through!(&T, &mut T, Box<T>, std::rc::Rc<T>, std::sync::Arc<T>, std::sync::LazyLock<T>);
 
-impl<T: Reply + Classify> ValueJudge<'_, T> {
-    pub(crate) fn responses() -> Self {
-        Self { is_error: T::is_error, judge: T::failure, until: None }
-    }
+/// Judges an `Ok` value that is a response by its status.
+pub(crate) fn judge_responses<'a, T: Reply + Classify>() -> ValueJudge<'a, T> {
+    ValueJudge { is_error: T::is_error, judge: T::failure, until: None }
 }

@@ -7,7 +7,7 @@
 use crate::drivers::results::{
     Describe, ErrorJudge, Holds, Interrupt, Kept, ResultStore, ResultTypes, ValueJudge,
 };
-use crate::integrations::watch::Reply;
+use crate::integrations::watch::{Reply, judge_responses};
 use crate::values::causes::{AnyError, failure_below, failure_of};
 use crate::{Classify, Failure, Interrupted, Verdict};
 use std::convert::Infallible;
@@ -147,7 +147,7 @@ impl<'a, T> ValueJudge<'a, T> {
 
 impl<T: Reply + Classify, E> ResultTypes<T, E> {
     pub fn values(&self) -> ValueJudge<'_, T> {
-        ValueJudge::responses()
+        judge_responses()
     }
 }
 

@@ -5,7 +5,7 @@ pub(crate) mod classify;
 pub(crate) mod event;
 pub(crate) mod failure;
 pub(crate) mod interrupted;
-pub(crate) mod key;
+pub(crate) mod key_text;
 pub(crate) mod policy;
 #[cfg(test)]
 mod tests;

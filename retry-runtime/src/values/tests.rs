@@ -1,7 +1,8 @@
 use super::causes::failure_below;
 use super::failure::{Failure, Verdict};
 use super::fingerprint;
-use super::key::{IdempotencyKey, mentions};
+use super::key_text::mentions;
+use crate::IdempotencyKey;
 use std::io;
 use std::time::Duration;
 

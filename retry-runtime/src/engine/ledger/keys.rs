@@ -1,7 +1,7 @@
 //! The keys that a call has met. Most are kept as fingerprints, so that many stay small.
 
 use crate::values::fingerprint;
-use crate::values::key::FORM_LENGTHS;
+use crate::values::key_text::FORM_LENGTHS;
 use foldhash::HashMap;
 
 /// The most keys that a call remembers. With more it can't check a retry, and so makes none.

@@ -9,7 +9,6 @@ mod tests;
 
 use crate::values::event::Unrepeatable;
 use crate::values::failure::Failure;
-use crate::values::key::IdempotencyKey;
 use keys::{Forms, UsedKeys};
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -62,10 +61,10 @@ impl WriteId {
 }
 
 impl Ledger {
-    pub fn keyed(key: &IdempotencyKey, call: WriteId) -> Self {
+    pub fn keyed(key: Arc<str>, call: WriteId) -> Self {
         Self(Some(Box::new(Books {
-            key: Some((key.shared_text(), call)),
-            unrepeatable: key.as_str().is_empty().then_some(Unrepeatable::UnstableKey),
+            unrepeatable: key.is_empty().then_some(Unrepeatable::UnstableKey),
+            key: Some((key, call)),
             is_writing: true,
             ..Books::default()
         })))

@@ -33,11 +33,10 @@ fn a_retry_owes_the_keys_that_were_not_refused() {
 
 #[test]
 fn a_body_that_loops_forgets_no_write_and_no_part() {
-    let key = IdempotencyKey::new("order-17");
-    let mut ledger = Ledger::keyed(&key, WriteId::new());
+    let mut ledger = Ledger::keyed("order-17".into(), WriteId::new());
     write(&mut ledger, None);
     for part in 0..3 * MOST_ENTRIES {
-        ledger.add_form(key.as_str(), &format!("part {part}"));
+        ledger.add_form("order-17", &format!("part {part}"));
         write(&mut ledger, Some(7));
     }
     assert!(ledger.books().entries.len() <= MOST_ENTRIES && ledger.is_own_key(b"part 0"));

@@ -7,7 +7,7 @@ pub(crate) mod response;
 pub(crate) mod transport;
 mod waits;
 
-use crate::values::key::IdempotencyKey;
+use crate::context::key::IdempotencyKey;
 use http::HeaderValue;
 use http::header::InvalidHeaderValue;
 

@@ -8,7 +8,7 @@ use crate::telemetry::logs;
 use crate::values::failure::{CONFLICT, Failure, Origin, host_and_port, split_url};
 use crate::values::fingerprint;
 use crate::values::interrupted::{Interrupted, Limit};
-use crate::values::key::{FORM_LENGTHS, mentions};
+use crate::values::key_text::{FORM_LENGTHS, mentions};
 use http::{HeaderMap, HeaderValue, Method};
 
 /// So much of a body tells it from another.

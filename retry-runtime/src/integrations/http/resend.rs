@@ -2,9 +2,9 @@
 
 use crate::drivers::call::Call;
 use crate::drivers::options::{Overrides, Site, Source};
-use crate::drivers::results::{ErrorJudge, ResultStore, ValueJudge};
+use crate::drivers::results::{ErrorJudge, ResultStore};
 use crate::guards::{Breaker, Budget};
-use crate::integrations::watch::Reply;
+use crate::integrations::watch::{Reply, judge_responses};
 use crate::telemetry::redact::Text;
 use crate::values::classify::Classify;
 use crate::values::failure::Failure;
@@ -62,7 +62,7 @@ impl Resender {
                 &mut kept,
                 outcome,
                 errors,
-                ValueJudge::responses(),
+                judge_responses(),
                 Some(&R::Error::interrupted),
                 describe,
                 store,

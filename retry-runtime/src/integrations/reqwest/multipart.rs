@@ -5,7 +5,7 @@
 
 use super::reqwest::{self, Request};
 use crate::context;
-use crate::values::key::{IdempotencyKey, random_bytes};
+use crate::context::key::{IdempotencyKey, random_bytes};
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http_body::{Body, Frame, SizeHint};

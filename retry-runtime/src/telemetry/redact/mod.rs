@@ -3,7 +3,7 @@
 mod server_text;
 mod urls;
 
-use crate::values::{causes, key};
+use crate::values::{causes, key_text};
 use std::error::Error;
 use std::fmt::{self, Display, Write};
 
@@ -92,7 +92,7 @@ pub(super) fn prefix(text: &str, bytes: usize) -> &str {
 /// Replaces `secret` as it is written, and as a URL or a quoted string would hold it.
 fn mask(mut text: &str, secret: &str) -> String {
     let mut masked = String::with_capacity(text.len());
-    while let Some((before, after)) = key::find(text.as_bytes(), secret)
+    while let Some((before, after)) = key_text::find(text.as_bytes(), secret)
         .and_then(|found| text.get(..found.start).zip(text.get(found.end..)))
     {
         masked.extend([before, "[key]"]);
