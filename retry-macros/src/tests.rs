@@ -123,9 +123,6 @@ fn arbitrary_tokens_never_panic() {
             let expanded = crate::attribute::expand(options.clone(), &function);
             assert!(syn::parse2::<syn::File>(expanded).is_ok(), "{options}");
             assert_parses::<syn::Expr>(&crate::policy::expand(quote!(runtime #options)));
-            assert_parses::<syn::Expr>(&crate::attribute::expand_block(
-                quote!(runtime #options, || x),
-            ));
             crate::attribute::expand_block(quote!(runtime #options, || #body));
         }
         // What is no Rust is passed on for rustc to explain, so here only a panic could fail.

@@ -32,7 +32,7 @@ fn a_reset_counts_only_for_a_limit_that_has_run_out() {
         (403, "x-ratelimit-remaining: 1 | x-ratelimit-reset: 40", None, false),
         (429, "retry-after: 1000000000", None, true),
         (429, "retry-after: 1000000000000", None, true),
-        (429, "x-ratelimit-reset-tokens: 1234567890ns", None, true),
+        (429, "x-ratelimit-reset-tokens: 99999999999999999999s", None, true),
         (404, "x-ratelimit-remaining: 0", None, false),
         (429, "x-ratelimit-remaining: 9 | x-ratelimit-reset: 1700003600", None, true),
         (429, "x-ratelimit-remaining: 0 | x-ratelimit-reset: 1699999999", None, true),
