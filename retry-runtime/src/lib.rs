@@ -87,7 +87,7 @@ pub use integrations::middleware::RetryMiddleware;
 #[cfg(feature = "reqwest-012")]
 pub use integrations::reqwest_012;
 #[cfg(feature = "reqwest")]
-pub use integrations::reqwest_013::support::client_builder;
+pub use integrations::reqwest_013::support::{Download, client_builder};
 #[cfg(feature = "tower")]
 pub use integrations::tower::{RetryLayer, RetryService};
 pub use telemetry::report::{Report, report, report_blocking};

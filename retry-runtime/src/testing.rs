@@ -38,6 +38,29 @@ pub fn no_retries<F: IntoFuture>(future: F) -> impl Future<Output = F::Output> {
     scope::run(future, |scope| scope.forbids_retries = true, |output, _| output)
 }
 
+/// Throws away each call's first success, as a lost reply would, so that a test can check a claim.
+///
+/// The body then runs again after its work was done. A call that may not be repeated keeps its result.
+///
+/// ```
+/// use retry_runtime::{retry, testing};
+///
+/// #[retry(idempotent)]
+/// async fn add(basket: &mut Vec<&'static str>) -> std::io::Result<()> {
+///     basket.push("tea");
+///     Ok(())
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+/// let mut basket = Vec::new();
+/// testing::lose_replies(add(&mut basket)).await.unwrap();
+/// assert_eq!(basket, ["tea", "tea"], "so `add` is not idempotent");
+/// # }
+/// ```
+pub fn lose_replies<F: IntoFuture>(future: F) -> impl Future<Output = F::Output> {
+    scope::run(future, |scope| scope.loses_replies = true, |output, _| output)
+}
+
 /// Draws the jitter from `seed`, so that a schedule repeats. Random keys stay random.
 ///
 /// ```
@@ -86,6 +109,11 @@ pub mod blocking {
     /// See [`no_retries`](super::no_retries).
     pub fn no_retries<R>(work: impl FnOnce() -> R) -> R {
         scope::run_blocking(work, |scope| scope.forbids_retries = true, |output, _| output)
+    }
+
+    /// See [`lose_replies`](super::lose_replies).
+    pub fn lose_replies<R>(work: impl FnOnce() -> R) -> R {
+        scope::run_blocking(work, |scope| scope.loses_replies = true, |output, _| output)
     }
 
     /// See [`seed_jitter`](super::seed_jitter).

@@ -191,7 +191,7 @@ fn the_client_builder_has_a_read_timeout_that_can_be_changed() {
     };
     let default = describe(flaky::client_builder());
     assert!(
-        default.contains("connect_timeout: 3s") && default.contains("read_timeout: 120s"),
+        default.contains("connect_timeout: 10s") && default.contains("read_timeout: 120s"),
         "{default}"
     );
     let changed = describe(flaky::client_builder().connect_timeout(secs(1)).read_timeout(secs(2)));

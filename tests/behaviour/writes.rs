@@ -4,7 +4,7 @@ use crate::support::{get, logged, ms, quickly, reset};
 use flaky::{Server, Step, client};
 use reqwest::{Client, Method, RequestBuilder, Response};
 use retry_runtime::{
-    IdempotencyKey, Interrupted, Limit, Stop, attempt, no_retry, observe, progress, report, retry,
+    Interrupted, Limit, Stop, attempt, no_retry, observe, progress, report, retry,
 };
 use std::io;
 
@@ -70,37 +70,6 @@ async fn a_write_holds_back_every_enclosing_attempt_unless_its_own_body_gives_a_
     );
     let hung = http.post(server.script("/hung", [Step::hang()]));
     assert_eq!(quickly(outer(async || any(&hung).await)).await.1.stop(), Some(Stop::Unrepeatable));
-}
-
-#[tokio::test]
-async fn a_key_counts_in_any_place_and_form() {
-    type Build = fn(RequestBuilder, &IdempotencyKey) -> RequestBuilder;
-    #[retry(max = 1, key = key)]
-    async fn write(url: &str, key: &str, build: Build) -> reqwest::Result<Response> {
-        send(build(client().post(url), idempotency_key)).await
-    }
-    let cases: [(Build, usize); 9] = [
-        (|request, key| request.header("X-Request-Id", key), 2),
-        (|request, key| request.header("X-Request-Id", key.quoted()), 2),
-        (|request, key| request.query(&[("id", key)]), 2),
-        (|request, key| request.json(&serde_json::json!({ "id": key })), 2),
-        (|request, key| request.json(&key.part("refund")), 2),
-        (|request, key| request.query(&[("id", key.part(1).uuid())]), 2),
-        (|request, _| request.body(reqwest::Body::wrap("a stream".to_owned())), 2),
-        (|request, _| request.body("no key in 4127"), 1),
-        (|request, _| request.json(&IdempotencyKey::new("another").part("refund")), 1),
-    ];
-    let server = Server::start().await;
-    let url = server.script("/", [Step::status(503)]);
-    for key in ["127", r#"a/b&"c\"#, "订单 17"] {
-        for (index, (build, attempts)) in cases.into_iter().enumerate() {
-            assert_eq!(
-                quickly(write(&url, key, build)).await.1.attempts(),
-                attempts,
-                "{key}: case {index}"
-            );
-        }
-    }
 }
 
 #[tokio::test]

@@ -85,8 +85,13 @@ impl ClassifyContext {
                 || (failure.is_throttled && self.statuses.contains(TOO_MANY_REQUESTS))
                 || (status == CONFLICT && self.conflict_is_transient)
         };
-        let by_facts =
-            || failure.status.map_or(failure.is_throttled || failure.is_timeout, is_listed).into();
+        let is_asked_back = failure.is_refused && failure.retry_after.is_some();
+        let by_facts = || {
+            failure
+                .status
+                .map_or(failure.is_throttled || failure.is_timeout || is_asked_back, is_listed)
+                .into()
+        };
         match (failure.verdict.unwrap_or_else(by_facts), failure.retry_after) {
             (Verdict::Transient | Verdict::Now, Some(asked)) => Verdict::After(asked),
             (Verdict::After(own), Some(asked)) => Verdict::After(own.max(asked)),

@@ -1,6 +1,5 @@
 //! What a body can ask of the attempt that it runs in.
 
-use crate::values::event::Unrepeatable;
 use std::time::Duration;
 
 /// The attempt that is running. See [`attempt`].
@@ -37,8 +36,8 @@ pub fn attempt() -> Option<Attempt> {
 
 /// Says that something has happened which can't be repeated, such as showing output.
 ///
-/// Neither the running attempt nor one that encloses it is retried, after a timeout either. Outside
-/// any attempt it does nothing.
+/// Neither the running attempt nor one that encloses it is retried, after a timeout either, and
+/// `may_have_applied` is true. So it can mark a write by a client that isn't seen. Outside any attempt it does nothing.
 ///
 /// ```
 /// use retry_runtime::{Stop, no_retry, report, retry};
@@ -56,7 +55,7 @@ pub fn attempt() -> Option<Attempt> {
 /// # }
 /// ```
 pub fn no_retry() {
-    super::for_each(|frame| frame.ledger.forbid_repeat(Unrepeatable::NoRetry));
+    super::writes::forbid_repeat();
 }
 
 /// Says that what the running attempt has done is kept, and that a retry would go on from there.

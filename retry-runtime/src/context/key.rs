@@ -1,6 +1,6 @@
 //! Idempotency keys. The running attempts learn of those that are random, and of every form.
 
-use crate::values::event::Unrepeatable;
+use crate::values::fingerprint;
 use rand::TryRng;
 use std::fmt::{self, Display, Write};
 use std::sync::Arc;
@@ -66,8 +66,8 @@ impl IdempotencyKey {
 
     /// A new UUID v4 from the operating system, for a write that has no name of its own.
     ///
-    /// A later attempt would make a different one, so no call that encloses this one retries. If
-    /// the system has no random bytes, the key is empty.
+    /// A later attempt would make a different one, so no call that encloses this one retries,
+    /// unless the write is refused. If the system has no random bytes, the key is empty.
     ///
     /// ```
     /// use retry_runtime::IdempotencyKey;
@@ -76,8 +76,9 @@ impl IdempotencyKey {
     /// ```
     #[must_use]
     pub fn random() -> Self {
-        super::for_each(|frame| frame.ledger.forbid_repeat(Unrepeatable::UnstableKey));
-        random_bytes().map_or_else(|| Self::new(""), Self::uuid_of)
+        let key = random_bytes().map_or_else(|| Self::new(""), Self::uuid_of);
+        super::for_each(|frame| frame.ledger.add_random_key(fingerprint(key.as_str().as_bytes())));
+        key
     }
 
     /// The key for one of several writes in a body.

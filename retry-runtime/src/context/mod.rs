@@ -114,6 +114,12 @@ impl Context {
         self.frames.shrink_to_fit();
     }
 
+    /// What the wrappers around the running task's code have set.
+    #[inline]
+    fn scope(&self) -> Option<&Scope> {
+        self.scope.as_deref().filter(|scope| scope.task == TaskId::current())
+    }
+
     /// The attempts of the task that is running.
     #[inline]
     fn frames(&mut self) -> &mut [Frame] {

@@ -1,5 +1,6 @@
-//! Runs a future under what `report` or a `testing` wrapper sets.
+//! Runs a future under what `report`, a `testing` wrapper or `#[observe(read_only)]` sets.
 
+use crate::engine::ledger::Ledger;
 use crate::platform::TaskId;
 use crate::values::event::Event;
 use crate::values::{fingerprint, lock};
@@ -8,18 +9,27 @@ use rand::rngs::Xoshiro256PlusPlus;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::Instant;
 
 /// What the wrappers around one future have set.
 #[derive(Clone, Default)]
 pub(crate) struct Scope {
-    /// One list for each enclosing `report`.
-    pub reports: Vec<Arc<Mutex<Vec<Event>>>>,
+    /// One for each enclosing `report`.
+    pub reports: Vec<Arc<Mutex<Record>>>,
+    pub is_read_only: bool,
+    pub loses_replies: bool,
     pub skips_waits: bool,
     pub forbids_retries: bool,
     pub jitter: Option<Arc<Mutex<Xoshiro256PlusPlus>>>,
-    task: TaskId,
+    pub(super) task: TaskId,
+}
+
+/// What one `report` has gathered.
+#[derive(Default)]
+pub(crate) struct Record {
+    pub events: Vec<Event>,
+    pub ledger: Ledger,
 }
 
 /// Runs `future` under the scope that first polls it, as `change` leaves that, and maps its output.
@@ -28,14 +38,14 @@ pub(crate) fn run<F: IntoFuture, O>(
     change: impl Fn(&mut Scope),
     finish: impl Fn(F::Output, &Scope) -> O,
 ) -> impl Future<Output = O> {
-    Scoped { future: future.into_future(), scope: None, change, finish }
+    Scoped { future: Some(future.into_future()), scope: None, change, finish }
 }
 
 pin_project_lite::pin_project! {
     // Not an `async fn`, which would store the future twice.
     struct Scoped<F, C, M> {
         #[pin]
-        future: F,
+        future: Option<F>,
         scope: Option<Arc<Scope>>,
         change: C,
         finish: M,
@@ -46,9 +56,17 @@ impl<F: Future, C: Fn(&mut Scope), M: Fn(F::Output, &Scope) -> O, O> Future for 
     type Output = O;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<O> {
-        let this = self.project();
+        let mut this = self.project();
         let scope = this.scope.get_or_insert_with(|| derive(this.change));
-        within(scope, || this.future.poll(cx)).map(|output| (this.finish)(output, scope))
+        let poll = within(scope, || {
+            let output = ready!(
+                this.future.as_mut().as_pin_mut().expect("polled after it was ready").poll(cx)
+            );
+            // It may still hold calls, as a timeout that has elapsed does, and they report their drop.
+            this.future.set(None);
+            Poll::Ready(output)
+        });
+        poll.map(|output| (this.finish)(output, scope))
     }
 }
 
@@ -86,10 +104,7 @@ fn within<R>(scope: &mut Arc<Scope>, run: impl FnOnce() -> R) -> R {
 
 #[inline]
 pub(crate) fn read<R: Default>(read: impl FnOnce(&Scope) -> R) -> R {
-    super::with(|context| {
-        let scope = context.scope.as_deref().filter(|scope| scope.task == TaskId::current());
-        scope.map(read).unwrap_or_default()
-    })
+    super::with(|context| context.scope().map(read).unwrap_or_default())
 }
 
 /// A seed for one call's jitter. A thread's own generator would be gone while the thread ends.

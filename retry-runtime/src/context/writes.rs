@@ -1,10 +1,11 @@
-//! Enters the writes that are seen in the ledgers of the running attempts, whichever client sends them.
+//! Enters the writes that are seen in the ledgers around them, whichever client sends them.
+//!
+//! Each running attempt has a ledger, and so has each `report`, since a call may be dropped after it.
 
-use super::Frame;
-use crate::context::key::IdempotencyKey;
+use super::{Context, Frame, scope};
 use crate::engine::ledger::{Entry, Ledger, WriteId};
 use crate::values::event::Unrepeatable;
-use crate::values::fingerprint;
+use crate::values::{fingerprint, lock};
 
 /// What a call says of the writes in it.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,7 +23,7 @@ pub(crate) struct Write<'a> {
     pub needs_key: bool,
     /// The key that it states, as in an `Idempotency-Key` header.
     pub stated_key: Option<&'a [u8]>,
-    /// Whether it holds the key of this ledger's call anywhere else.
+    /// Whether another key field holds the key of this ledger's call.
     pub holds_key: &'a dyn Fn(&Ledger) -> bool,
     /// Tells it from a different request.
     pub content: &'a dyn Fn() -> u64,
@@ -46,30 +47,47 @@ impl Frame {
     }
 }
 
+impl Context {
+    fn for_each_report(&self, mut change: impl FnMut(&mut Ledger)) {
+        for report in self.scope().into_iter().flat_map(|scope| &scope.reports) {
+            change(&mut lock(report).ledger);
+        }
+    }
+}
+
+/// Whether `#[observe(read_only)]` says that the running code's requests change nothing.
+pub(crate) fn are_read_only() -> bool {
+    scope::read(|scope| scope.is_read_only)
+}
+
 impl Write<'_> {
-    /// Tells the running attempts, just before the write is sent.
+    /// Enters it, just before it is sent.
     pub fn begin(&self) -> Result<OpenWrite, NewKey> {
-        super::with_frames(|frames| self.begin_in(frames))
+        super::with(|context| {
+            let write = self.begin_in(context.frames())?;
+            context.for_each_report(|ledger| ledger.enter(Entry::of(write.id)));
+            Ok(write)
+        })
     }
 
     fn begin_in(&self, frames: &mut [Frame]) -> Result<OpenWrite, NewKey> {
-        let author = frames.iter().rfind(|frame| frame.is_body());
-        let is_vouched_for = author.is_some_and(|frame| frame.call.claim == Claim::Reasoned);
-        let stated = self.stated_key.filter(|key| !key.is_empty());
-        let has_key = stated.is_some()
-            || frames
-                .iter()
-                .any(|frame| frame.ledger.key().is_some() && (self.holds_key)(&frame.ledger));
+        let stated = self.stated_key;
         // A call's own key is the same in each of its attempts, and was checked when the call began.
         let is_foreign = |key: &&[u8]| !frames.iter().any(|frame| frame.ledger.is_own_key(key));
-        let key = stated
-            .filter(|_| self.needs_key && !is_vouched_for)
-            .filter(is_foreign)
-            .map(fingerprint);
+        let key = stated.filter(|_| self.needs_key).filter(is_foreign).map(fingerprint);
         if let Some(key) = key {
             admit(frames, key)?;
         }
+        let mut has_key = stated.is_some();
+        for frame in frames.iter_mut().filter(|frame| frame.ledger.key().is_some()) {
+            if stated.is_some() || (self.holds_key)(&frame.ledger) {
+                frame.ledger.see_keyed_write();
+                has_key = true;
+            }
+        }
 
+        let author = frames.iter().rfind(|frame| frame.is_body());
+        let is_vouched_for = author.is_some_and(|frame| frame.call.claim == Claim::Reasoned);
         let id = WriteId::new();
         for frame in frames.iter_mut() {
             let is_safe =
@@ -77,7 +95,7 @@ impl Write<'_> {
             let unrepeatable =
                 (self.needs_key && !is_safe).then_some(Unrepeatable::WriteWithoutKey);
             frame.ledger.enter(Entry { id, key, unrepeatable });
-            frame.ledger.see_keyed_write();
+            frame.log.note_write(id);
         }
         // Only a body sends several requests in one attempt, and the outermost sees them all.
         let reuses_key = match (stated, frames.iter_mut().find(|frame| frame.is_body())) {
@@ -88,28 +106,26 @@ impl Write<'_> {
     }
 }
 
-/// Enters a keyed call as one write of the attempts around it. One that can't be refused, should
-/// its key change, must not be repeated at all.
-pub(crate) fn begin_keyed_call(
-    id: WriteId,
-    key: &IdempotencyKey,
-    can_be_refused: bool,
-) -> Result<(), NewKey> {
-    super::with_frames(|frames| {
-        let text = key.as_str().as_bytes();
-        let unrepeatable = if text.is_empty() {
+/// Enters a keyed call as one write of those around it. One that can't be refused, should its key
+/// change, must not be repeated at all.
+pub(crate) fn begin_keyed_call(id: WriteId, key: &str, can_be_refused: bool) -> Result<(), NewKey> {
+    super::with(|context| {
+        let (frames, print) = (context.frames(), fingerprint(key.as_bytes()));
+        let unrepeatable = if key.is_empty() {
             Some(Unrepeatable::UnstableKey)
         } else if can_be_refused {
-            admit(frames, fingerprint(text))?;
+            admit(frames, print)?;
             None
         } else {
             Some(Unrepeatable::UncheckedKey)
         };
-        let entry = Entry { id, key: Some(fingerprint(text)), unrepeatable };
         for frame in frames {
-            frame.ledger.enter(entry);
-            frame.ledger.see_keyed_write();
+            frame.ledger.enter(Entry { id, key: Some(print), unrepeatable });
+            if frame.ledger.is_own_key(key.as_bytes()) {
+                frame.ledger.see_keyed_write();
+            }
         }
+        context.for_each_report(|ledger| ledger.enter(Entry::of(id)));
         Ok(())
     })
 }
@@ -126,5 +142,21 @@ fn admit(frames: &mut [Frame], key: u64) -> Result<(), NewKey> {
 
 /// Says that the server did none of the write's work.
 pub(crate) fn refuse(write: WriteId) {
-    super::for_each(|frame| frame.ledger.refuse(write));
+    super::with(|context| {
+        context.frames().iter_mut().for_each(|frame| frame.ledger.refuse(write));
+        context.for_each_report(|ledger| ledger.refuse(write));
+    });
+}
+
+/// Notes something that can't be repeated, and that may be a write by a client which isn't seen.
+pub(crate) fn forbid_repeat() {
+    super::with(|context| {
+        for frame in context.frames() {
+            frame.ledger.forbid_repeat(Unrepeatable::NoRetry);
+            frame.ledger.assume_applied();
+        }
+        if !context.frames().is_empty() {
+            context.for_each_report(Ledger::assume_applied);
+        }
+    });
 }

@@ -30,6 +30,8 @@ pub struct Call<'a> {
     pub(super) was_cut: bool,
     /// Whether the coming wait takes no time.
     pub(super) must_yield: bool,
+    /// Whether `testing::lose_replies` has taken its one success.
+    pub(super) has_lost_reply: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,6 +60,7 @@ impl<'a> Call<'a> {
             is_stopped: false,
             was_cut: false,
             must_yield: false,
+            has_lost_reply: false,
             options,
         }
     }
@@ -81,8 +84,9 @@ impl<'a> Call<'a> {
         let mut entrance = self.entrance(self.can_interrupt);
         if let Some(key) = self.options.key() {
             let id = WriteId::new();
-            self.ledger = Ledger::keyed(key.shared_text(), id);
-            entrance.has_new_key = writes::begin_keyed_call(id, key, self.can_interrupt).is_err();
+            self.ledger = Ledger::keyed(key.shared_text(), self.options.site().key_in, id);
+            entrance.has_new_key =
+                writes::begin_keyed_call(id, key.as_str(), self.can_interrupt).is_err();
         }
         entrance
     }

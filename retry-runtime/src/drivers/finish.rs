@@ -2,6 +2,7 @@
 
 use super::call::{Call, Phase};
 use super::results::{Describe, ErrorJudge, Holds, Interrupt, Kept, ResultStore, ValueJudge};
+use crate::telemetry::redact::Text;
 use crate::values::event::Event;
 use crate::values::failure::Failure;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -30,9 +31,8 @@ impl Call<'_> {
         describe: Describe<E>,
         store: ResultStore<T, E, K>,
     ) -> Option<Result<T, E>> {
-        if matches!(&outcome, Some(Ok(value)) if values.until.is_none() && !(values.is_error)(value))
-        {
-            self.succeed();
+        let is_success = matches!(&outcome, Some(Ok(value)) if values.until.is_none() && !(values.is_error)(value));
+        if is_success && self.succeed() {
             return outcome;
         }
         match self.decide(kept, outcome, errors, values, interrupt, describe, store) {
@@ -64,8 +64,15 @@ impl Call<'_> {
             (Some(Ok(value)), _) => {
                 let is_ready = until.is_none_or(|until| self.in_attempt(|| until(value)));
                 if is_ready && !is_error(value) {
-                    self.succeed();
-                    return Break(outcome.expect("it has a value"));
+                    return match self.succeed_or_lose_reply() {
+                        Some(event) => Continue(Pause {
+                            result: None,
+                            event,
+                            describe,
+                            holds_connection: false,
+                        }),
+                        None => Break(outcome.expect("it has a value")),
+                    };
                 }
                 let failure = self.judge(&|| (judge(value), None));
                 let event = self.settle(&failure, is_ready, &|text| text.push(&failure), false);
@@ -103,6 +110,17 @@ impl Call<'_> {
                 Continue(Pause { result, event, describe, holds_connection: failure.is_response })
             }
         }
+    }
+
+    /// Gives the event of a reply that `testing::lose_replies` took, if a retry follows.
+    fn succeed_or_lose_reply(&mut self) -> Option<Event> {
+        if self.succeed() {
+            return None;
+        }
+        self.has_lost_reply = true;
+        let describe = |text: &mut Text| text.push(&"the reply was lost, as the test asked");
+        let event = self.settle(&Failure::caused(true, false), true, &describe, false);
+        event.wait().map(|_| event)
     }
 
     /// The wait is over, one way or the other.

@@ -8,6 +8,7 @@ pub(crate) mod call;
 mod finish;
 mod future;
 pub(crate) mod hook;
+pub(crate) mod operation;
 pub(crate) mod options;
 pub(crate) mod results;
 pub(crate) mod retrier;

@@ -3,9 +3,11 @@
 use crate::context::key::IdempotencyKey;
 use crate::context::writes::Claim;
 use crate::engine::Config;
+use crate::engine::ledger::KeyIn;
 use crate::guards::{Breaker, Budget};
 use crate::telemetry::names::{self, Name};
 use crate::values::policy::{Nanos, Policy, Settings};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 /// The constant options of one function, and its own budget. Each function has one as a static.
@@ -17,6 +19,9 @@ pub struct Site {
     /// Worked out ahead, since every poll needs it.
     first_limit: Nanos,
     claim: Claim,
+    pub(super) key_in: &'static [KeyIn],
+    /// Whether the log has been told that it sends a write without its key.
+    has_warned: AtomicBool,
     traits: u8,
     budget: Budget,
 }
@@ -32,6 +37,13 @@ pub struct Overrides<'a> {
     pub key: Option<&'a IdempotencyKey>,
 }
 
+impl Overrides<'_> {
+    #[inline]
+    pub(crate) fn of(site: &'static Site) -> Self {
+        Self { site, policy: None, budget: None, breaker: None, name: None, key: None }
+    }
+}
+
 impl Site {
     /// The traits that a function may have.
     pub const NO_BUDGET: u8 = 1;
@@ -41,6 +53,8 @@ impl Site {
     pub const REASON: u8 = 8;
     /// It is a middleware or a layer, which has no claim of its own.
     pub const LAYER: u8 = 16;
+    /// Its calls are the small steps of one job, so one that succeeds at once is no event.
+    pub const QUIET: u8 = 32;
 
     #[must_use]
     pub const fn new(name: &'static str, settings: Settings, traits: u8) -> Self {
@@ -55,9 +69,22 @@ impl Site {
             name: OnceLock::new(),
             settings,
             first_limit: settings.first_limit(),
+            key_in: &[],
+            has_warned: AtomicBool::new(false),
             traits,
             budget: Budget::new(),
         }
+    }
+
+    #[must_use]
+    pub const fn with_key_in(mut self, places: &'static [KeyIn]) -> Self {
+        self.key_in = places;
+        self
+    }
+
+    /// True only the first time.
+    pub(super) fn must_warn(&self) -> bool {
+        !self.has_warned.swap(true, Relaxed)
     }
 
     #[inline]
@@ -122,9 +149,7 @@ impl<'a> Options<'a> {
     #[inline]
     fn overrides(&self) -> Overrides<'_> {
         match &self.source {
-            Source::Site(site) => {
-                Overrides { site, policy: None, budget: None, breaker: None, name: None, key: None }
-            }
+            Source::Site(site) => Overrides::of(site),
             Source::Borrowed(overrides) => **overrides,
             Source::Owned(owned) => Overrides {
                 site: owned.site,

@@ -61,6 +61,13 @@ pub struct ValueJudge<'a, T> {
     pub(crate) until: Option<&'a dyn Fn(&T) -> bool>,
 }
 
+impl<T> ValueJudge<'_, T> {
+    /// For a type whose every value is a success.
+    pub(crate) fn any() -> Self {
+        Self { is_error: |_| false, judge: |_| Verdict::Permanent.into(), until: None }
+    }
+}
+
 /// How to keep a result during a wait as a `K`, in case no attempt follows.
 pub struct ResultStore<T, E, K> {
     pub(crate) holds: Holds,

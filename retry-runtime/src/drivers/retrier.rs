@@ -194,7 +194,9 @@ impl Retrier {
     pub fn reset(&mut self) {
         let mut state = lock(&self.state);
         if state.call.as_ref().is_some_and(|call| call.phase != Phase::Over) {
-            state.ending(&self.overrides).succeed();
+            let call = state.ending(&self.overrides);
+            call.tell_of_success();
+            call.phase = Phase::Over;
         }
         state.call = None;
     }

@@ -18,27 +18,38 @@ use std::time::{Duration, Instant};
 pub(super) type Describer<'a> = &'a dyn Fn(&mut Text);
 
 impl Call<'_> {
-    /// Ends the call with a value.
+    /// Ends the call with a value, unless a test wants that lost.
     #[inline(never)]
-    pub(super) fn succeed(&mut self) {
-        self.phase = Phase::Over;
+    pub(super) fn succeed(&mut self) -> bool {
         // Most successes concern nobody else.
         let is_unremarkable = context::is_empty()
-            && self.log.ticket().is_none()
+            && self.options.are_constant()
             && !self.engine.wants_time_of_success(self.options.config())
             && !telemetry::records_first_success();
         if !is_unremarkable {
+            if self.must_lose_reply() {
+                return false;
+            }
             self.tell_of_success();
         }
+        self.phase = Phase::Over;
+        true
+    }
+
+    fn must_lose_reply(&self) -> bool {
+        scope::read(|scope| scope.loses_replies)
+            && !self.has_lost_reply
+            && self.engine.may_retry(self.options.config(), &self.situation(), &self.ledger)
     }
 
     #[inline(never)]
-    fn tell_of_success(&mut self) {
+    pub(super) fn tell_of_success(&mut self) {
+        self.warn_of_missing_key();
         context::with_innermost(|enclosing| enclosing.log.note_success());
         let config = self.options.config();
-        let has_event = self.log.number() > 1
-            || telemetry::records_first_success()
-            || telemetry::is_reporting();
+        let is_wanted = || telemetry::records_first_success() || telemetry::is_reporting();
+        let has_event =
+            self.log.number() > 1 || (!self.options.site().has(Site::QUIET) && is_wanted());
         let situation =
             (has_event || self.engine.wants_time_of_success(config)).then(|| self.situation());
         let breaker = self.engine.succeed(config, situation.as_ref(), &self.log);
@@ -71,7 +82,10 @@ impl Call<'_> {
         has_later_text: bool,
     ) -> Event {
         let log = mem::take(&mut self.log);
-        self.ledger.end_with_failure(failure);
+        self.warn_of_missing_key();
+        if let Some(write) = self.ledger.end_with_failure(failure, log.last_write()) {
+            writes::refuse(write);
+        }
         let situation = self.situation();
         let seed = scope::seed(situation.now);
         let result = AttemptResult { log: &log, ledger: &self.ledger, failure, is_ready, seed };
@@ -134,6 +148,7 @@ impl Call<'_> {
     #[cold]
     pub(super) fn abandon(&mut self) {
         let phase = self.phase;
+        self.warn_of_missing_key();
         self.give_up(None);
         // Nobody gets a result, so only this event can say that a write may have landed.
         let is_news = self.options.key().is_some()
@@ -165,6 +180,13 @@ impl Call<'_> {
                 enclosing.log.note_failure(failure);
             }
         });
+    }
+
+    /// It works today, and the first fault would show only then that it is not retried.
+    fn warn_of_missing_key(&self) {
+        if self.ledger.lacks_own_key() && self.options.site().must_warn() {
+            logs::missing_key(self.options.name().text);
+        }
     }
 
     fn interrupted(&self, limit: Limit) -> Interrupted {

@@ -1,12 +1,13 @@
 //! What one attempt may do, and what it has seen. Each attempt has its own, which ends with it.
 
 use super::Spent;
+use super::ledger::WriteId;
 use crate::guards::Breaker;
 use crate::guards::breaker::{Probe, Ticket};
 use crate::values::failure::{Failure, Origin};
 use crate::values::policy::{Nanos, Settings};
 use foldhash::HashMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// Keeps the memory of a body that loops bounded.
 const MOST_NOTES: usize = 1024;
@@ -30,6 +31,10 @@ struct Notes {
     responses: Vec<Failure>,
     /// How its last request or inner call went, if that failed.
     last_failure: Option<Failure>,
+    /// Its last request, if that was a write.
+    last_write: Option<WriteId>,
+    /// The wait that its last response asked for, though it succeeded.
+    asked: Option<Duration>,
     /// What inner calls spent that gave up, unless the attempt has gone on to other work since.
     inner: Spent,
     /// The fingerprints of the keys that it sent, and of the request that each went with.
@@ -105,6 +110,8 @@ impl AttemptLog {
     pub fn go_on(&mut self) {
         if let Some(notes) = &mut self.notes {
             notes.inner = Spent::default();
+            notes.last_write = None;
+            notes.asked = None;
         }
     }
 
@@ -116,6 +123,14 @@ impl AttemptLog {
 
     pub fn note_server(&mut self, server: Option<Origin>) {
         self.server = server;
+    }
+
+    pub fn note_write(&mut self, write: WriteId) {
+        self.notes().last_write = Some(write);
+    }
+
+    pub fn last_write(&self) -> Option<WriteId> {
+        self.notes.as_ref()?.last_write
     }
 
     /// Tells whether a different request had this key before.
@@ -131,8 +146,11 @@ impl AttemptLog {
         }
     }
 
-    pub fn note_response(&mut self, body_has_length: bool) {
+    pub fn note_response(&mut self, body_has_length: bool, asked: Option<Duration>) {
         self.note_success();
+        if asked.is_some() {
+            self.notes().asked = asked;
+        }
         self.body_has_length = Some(body_has_length);
     }
 
@@ -175,7 +193,12 @@ impl AttemptLog {
             if failure.has_cause { self.response_of(&failure) } else { self.cause_of(&failure) };
         match seen {
             Some(seen) => failure.or(&seen),
-            None => failure,
+            None if failure.has_cause => failure,
+            // Some servers throttle with a 200, which only the error can tell.
+            None => {
+                let asked = self.notes.as_ref().and_then(|notes| notes.asked);
+                Failure { retry_after: failure.retry_after.max(asked), ..failure }
+            }
         }
     }
 

@@ -306,15 +306,15 @@ impl Engine {
             let others = &mut self.history(result.seed).others;
             *others = Spent { retries: others.retries.saturating_add(inner.retries), ..inner };
         }
-        let (time, spent) = (self.time(config, situation), self.spent());
-        let has_retries = spent.retries < config.settings.max && !situation.are_retries_off;
+        let (time, has_retries) =
+            (self.time(config, situation), self.has_retries(config, situation));
         Next::Stop(match outcome {
             Outcome::Permanent if result.failure.is_unknown => Stop::Unclassified,
             Outcome::Permanent => Stop::Permanent,
             _ if time.elapsed >= time.end => Stop::Deadline,
             _ if result.ledger.unrepeatable().is_some() => Stop::Unrepeatable,
             _ if situation.is_stopped => Stop::Signal,
-            _ if !has_retries && spent.were_withheld => Stop::Budget,
+            _ if !has_retries && self.spent().were_withheld => Stop::Budget,
             _ if !has_retries => Stop::Attempts,
             _ if config.breaker_is_open(situation.now) => Stop::Breaker,
             _ => {
@@ -326,6 +326,15 @@ impl Engine {
                 );
             }
         })
+    }
+
+    /// Whether a transient failure would be retried now, time and the guards permitting.
+    pub fn may_retry(&self, config: Config<'_>, situation: &Situation, ledger: &Ledger) -> bool {
+        self.has_retries(config, situation) && ledger.unrepeatable().is_none()
+    }
+
+    fn has_retries(&self, config: Config<'_>, situation: &Situation) -> bool {
+        self.spent().retries < config.settings.max && !situation.are_retries_off
     }
 
     /// Makes the call older in place of a wait, so that its deadline still sees the wait.

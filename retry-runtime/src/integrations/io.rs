@@ -1,6 +1,9 @@
 //! The errors of std, of tokio and of this crate.
 
+use crate::drivers::operation::OperationError;
+use crate::telemetry::redact::Text;
 use crate::values::causes;
+use crate::values::classify::Classify as _;
 use crate::values::failure::{Failure, Verdict};
 use crate::values::interrupted::{Interrupted, Limit};
 use std::io::{self, ErrorKind};
@@ -43,4 +46,18 @@ fn is_failed_lookup(error: &io::Error) -> bool {
     const WINDOWS_CODES: std::ops::RangeInclusive<i32> = 11001..=11004;
     causes::text(error).starts_with("failed to lookup address information")
         || (cfg!(windows) && error.raw_os_error().is_some_and(|code| WINDOWS_CODES.contains(&code)))
+}
+
+impl OperationError for io::Error {
+    fn judge(&self) -> Failure {
+        self.failure()
+    }
+
+    fn describe(&self, text: &mut Text) {
+        text.push_error(self);
+    }
+
+    fn interrupted(interrupted: Interrupted) -> Self {
+        interrupted.into()
+    }
 }

@@ -1,10 +1,13 @@
 //! `reqwest-middleware`: its errors, its requests, and a middleware that retries.
 
-use super::http::resend::{LayerError, Resend, Resender, guard_options};
+use super::http::resend::{Resender, guard_options};
 use super::reqwest_013::support::exchange::{begin, end};
+use super::watch::judge_responses;
 use super::watch::{Executor, Sendable, Watched};
 use crate::context;
+use crate::drivers::operation::{Operation, OperationError};
 use crate::drivers::options::Site;
+use crate::drivers::results::ValueJudge;
 use crate::telemetry::redact::Text;
 use crate::values::causes::failure_of;
 use crate::values::classify::Classify as _;
@@ -103,11 +106,15 @@ struct Handled<'e, 'n> {
     next: Next<'n>,
 }
 
-impl Resend for Handled<'_, '_> {
-    type Response = Response;
+impl Operation for Handled<'_, '_> {
+    type Value = Response;
     type Error = Error;
 
-    async fn send(&mut self) -> Result<Response> {
+    fn values<'a>() -> ValueJudge<'a, Response> {
+        judge_responses()
+    }
+
+    async fn attempt(&mut self) -> Result<Response> {
         let request = self.request.as_ref().and_then(Request::try_clone).or_else(|| {
             context::with_innermost(|frame| {
                 frame.ledger.forbid_repeat(Unrepeatable::UnclonableBody)
@@ -120,7 +127,7 @@ impl Resend for Handled<'_, '_> {
     }
 }
 
-impl LayerError for Error {
+impl OperationError for Error {
     fn judge(&self) -> Failure {
         self.failure()
     }

@@ -49,7 +49,7 @@ pub mod reqwest_012 {
     #[allow(clippy::duplicate_mod, reason = "both versions share one source")]
     #[path = "reqwest/mod.rs"]
     mod support;
-    pub use support::client_builder;
+    pub use support::{Download, client_builder};
 }
 
 #[cfg(feature = "reqwest-middleware")]

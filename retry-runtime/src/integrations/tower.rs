@@ -1,9 +1,12 @@
 //! A tower layer that retries `http` requests.
 
 use super::http::request::Outgoing;
-use super::http::resend::{LayerError, Resend, Resender, guard_options};
+use super::http::resend::{Resender, guard_options};
 use super::http::response::{Accounted, Head};
+use super::watch::judge_responses;
+use crate::drivers::operation::{Operation, OperationError};
 use crate::drivers::options::Site;
+use crate::drivers::results::ValueJudge;
 use crate::telemetry::redact::Text;
 use crate::values::causes::failure_of;
 use crate::values::failure::Failure;
@@ -99,17 +102,21 @@ struct Called<S, B> {
     request: Request<B>,
 }
 
-impl<S, B, R> Resend for Called<S, B>
+impl<S, B, R> Operation for Called<S, B>
 where
     S: Service<Request<B>, Response = Response<R>, Error: Into<BoxError>, Future: Send>
         + Clone
         + Send,
     B: Clone + Send,
 {
-    type Response = Response<R>;
+    type Value = Response<R>;
     type Error = BoxError;
 
-    async fn send(&mut self) -> Result<Response<R>, BoxError> {
+    fn values<'a>() -> ValueJudge<'a, Response<R>> {
+        judge_responses()
+    }
+
+    async fn attempt(&mut self) -> Result<Response<R>, BoxError> {
         let mut service = if let Some(ready) = self.ready.take() {
             ready
         } else {
@@ -135,14 +142,14 @@ where
                 Ok(response)
             }
             Err(error) => {
-                exchange.failed(error.judge());
+                exchange.failed(&*error, error.judge());
                 Err(error)
             }
         }
     }
 }
 
-impl LayerError for BoxError {
+impl OperationError for BoxError {
     fn judge(&self) -> Failure {
         failure_of(&**self)
     }

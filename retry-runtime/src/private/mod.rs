@@ -12,6 +12,7 @@ mod streams;
 
 pub use crate::drivers::call::Call;
 pub use crate::drivers::options::{Overrides, Site, Source};
+pub use crate::engine::ledger::KeyIn;
 pub use crate::values::causes::{Known, downcast};
 pub use arguments::{Argument, fresh_copy};
 pub use derived::{Cause, after, first_opinion, judged_with};
@@ -28,6 +29,7 @@ pub use std::result::Result::{Err, Ok};
 pub use std::time::Duration;
 pub use streams::{Captured, Lent, Shared, content, lent};
 
+use crate::context::scope;
 use crate::{IdempotencyKey, Policy};
 use std::fmt::Display;
 
@@ -47,6 +49,15 @@ impl<T: Display + ?Sized> Key for T {}
 
 pub fn key<K: Key + ?Sized>(value: &K) -> IdempotencyKey {
     IdempotencyKey::new(value)
+}
+
+/// Runs the body of a function with `#[observe(read_only)]`.
+pub fn read_only<F: Future>(body: F) -> impl Future<Output = F::Output> {
+    scope::run(body, |scope| scope.is_read_only = true, |output, _| output)
+}
+
+pub fn read_only_blocking<R>(body: impl FnOnce() -> R) -> R {
+    scope::run_blocking(body, |scope| scope.is_read_only = true, |output, _| output)
 }
 
 /// The key of a function that has a compile error, and so never runs.
@@ -80,8 +91,8 @@ pub const fn checked(settings: Settings) -> Policy {
 #[diagnostic::on_unimplemented(
     message = "a repeated POST or PATCH can apply twice, and with a `{Self}` this call looks like one",
     label = "only a call with a number, such as `blog.post(17)`, is taken for something else",
-    note = "replace `idempotent` with `key = order.id` and send `idempotency_key`, or say why it is \
-            safe, such as `idempotent = \"a search that only reads\"`"
+    note = "replace `idempotent` with `key = order.id` and send `idempotency_key`; if it only reads, add \
+            `#[observe(read_only)]`; or say why a repeat is safe with `idempotent = \"reason\"`"
 )]
 pub trait Number {}
 

@@ -172,7 +172,7 @@ impl<T: From<http::Response<String>> + From<http::Response<Vec<u8>>>, E> Erased<
 
 impl<T, E> Foreign<T, E> {
     pub fn values(&self) -> ValueJudge<'_, T> {
-        ValueJudge { is_error: |_| false, judge: |_| Verdict::Permanent.into(), until: None }
+        ValueJudge::any()
     }
 }
 

@@ -80,6 +80,13 @@ pub(crate) fn reused_key(server: &str) {
     emit!(ERROR, Error, message, server = Some(server));
 }
 
+pub(crate) fn missing_key(function: &str) {
+    let message = "this keyed call sent a write in which no key field holds its key, so it won't be retried; send \
+                   `Idempotency-Key`, or name your own field with `key_in = \"order_no\"`, `key_in = body` or \
+                   `key_in = transaction`, or put `#[observe(read_only)]` on a helper that changes nothing";
+    emit!(WARN, Warn, message, function = Some(function));
+}
+
 pub(super) fn write(event: &Event) {
     let message = match (event.next, event.outcome, event.unrepeatable) {
         (_, _, Some(reason)) => reason.explanation(),

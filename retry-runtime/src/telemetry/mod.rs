@@ -32,5 +32,7 @@ pub(crate) fn publish(event: &Event, name: impl FnOnce() -> &'static names::Name
     logs::write(event);
     #[cfg(feature = "metrics")]
     metrics::record(event, &name().series);
-    scope::read(|scope| scope.reports.iter().for_each(|events| lock(events).push(event.clone())));
+    scope::read(|scope| {
+        scope.reports.iter().for_each(|record| lock(record).events.push(event.clone()))
+    });
 }

@@ -50,8 +50,11 @@ fn begin(scope: &mut Scope) {
 }
 
 fn finish<R>(output: R, scope: &Scope) -> (R, Report) {
-    let events = scope.reports.last().map(|events| std::mem::take(&mut *lock(events)));
-    (output, Report { events: events.unwrap_or_default() })
+    let record =
+        scope.reports.last().map(|record| std::mem::take(&mut *lock(record))).unwrap_or_default();
+    let may_have_applied = record.ledger.may_have_applied() == Some(true)
+        || record.events.iter().any(|event| event.may_have_applied == Some(true));
+    (output, Report { events: record.events, may_have_applied })
 }
 
 /// The events of every call in one future, nested ones too, but not in tasks that it spawns.
@@ -60,6 +63,7 @@ fn finish<R>(output: R, scope: &Scope) -> (R, Report) {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Report {
     events: Vec<Event>,
+    may_have_applied: bool,
 }
 
 impl Report {
@@ -93,9 +97,9 @@ impl Report {
         self.events.iter().rev().find_map(|event| event.retry_after)
     }
 
-    /// Whether a write succeeded, or failed in a way that leaves its outcome unknown.
+    /// Whether a write succeeded, is still under way, or ended in a way that leaves its outcome unknown.
     #[must_use]
     pub fn may_have_applied(&self) -> bool {
-        self.events.iter().any(|event| event.may_have_applied == Some(true))
+        self.may_have_applied
     }
 }

@@ -132,7 +132,8 @@ impl Unrepeatable {
         match self {
             Self::WriteWithoutKey => {
                 "not retrying: a POST, PATCH or commit without a key may have been applied; use `key = ..` \
-                 and send `idempotency_key`, or write `idempotent = \"why a repeat is safe\"`"
+                 and send `idempotency_key` in a key header or where `key_in` says, or mark a request that only reads \
+                 with `#[observe(read_only)]`, or write `idempotent = \"why a repeat is safe\"`"
             }
             Self::UnstableKey => {
                 "not retrying: a write has a key that is empty, or random and made inside the attempt; \

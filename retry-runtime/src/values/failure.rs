@@ -78,6 +78,14 @@ pub struct Failure {
 pub(crate) const TOO_MANY_REQUESTS: u16 = 429;
 pub(crate) const CONFLICT: u16 = 409;
 
+/// Whether a status says that the work was not done, by RFC 9110, 6585, 7725, 4918 and 8470.
+///
+/// The other 4xx don't. Proxies and tower-http send 408 and 499 while a handler still runs. Rails and
+/// Spring send 406 once the work is done and can't be shown. 424 follows a part that may have been applied.
+pub(crate) fn is_refusal(status: u16) -> bool {
+    matches!(status, 400..=405 | 407 | 409..=417 | 421..=423 | 425 | 426 | 428 | 429 | 431 | 451)
+}
+
 impl Failure {
     /// A failure with this verdict, and no other facts yet.
     pub fn new(verdict: impl Into<Verdict>) -> Self {
@@ -115,7 +123,7 @@ impl Failure {
         Self { is_timeout: true, has_cause: true, ..self }
     }
 
-    /// Says that the server did none of the work.
+    /// Says that the server did none of the work. It speaks for the attempt's last request.
     pub fn refused(self) -> Self {
         Self { is_refused: true, ..self }
     }

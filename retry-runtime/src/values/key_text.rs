@@ -5,11 +5,6 @@ pub(crate) const FORM_LENGTHS: [usize; 2] = [64, 36];
 /// A key of this many bytes is in no text by accident.
 const DISTINCT_KEY: usize = 8;
 
-/// Whether `text` holds `key`.
-pub(crate) fn mentions(text: &[u8], key: &str) -> bool {
-    find(text, key).is_some()
-}
-
 /// Where `text` first holds `key`, as it is or as a URL or a quoted string would.
 pub(crate) fn find(text: &[u8], key: &str) -> Option<std::ops::Range<usize>> {
     let first = *key.as_bytes().first()?;
@@ -33,7 +28,7 @@ pub(crate) fn find(text: &[u8], key: &str) -> Option<std::ops::Range<usize>> {
 }
 
 /// What follows `key` at the start of `text`, where its bytes may be escaped.
-fn strip<'a>(text: &'a [u8], key: &str) -> Option<&'a [u8]> {
+pub(crate) fn strip<'a>(text: &'a [u8], key: &str) -> Option<&'a [u8]> {
     key.bytes().try_fold(text, |rest, byte| {
         let digit = |digit: u8| char::from(digit).to_digit(16);
         let encodes = |high, low| {

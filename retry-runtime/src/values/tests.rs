@@ -1,7 +1,7 @@
 use super::causes::failure_below;
 use super::failure::{Failure, Verdict};
 use super::fingerprint;
-use super::key_text::mentions;
+use super::key_text::find;
 use crate::IdempotencyKey;
 use std::io;
 use std::time::Duration;
@@ -37,9 +37,9 @@ fn a_foreign_parser_can_say_that_its_input_ended() {
 #[test]
 fn a_key_is_found_however_its_first_character_is_escaped() {
     for text in ["/a-1", r"\/a-1", "%2Fa-1", r"\u002fa-1"] {
-        assert!(mentions(text.as_bytes(), "/a-1"), "{text}");
+        assert!(find(text.as_bytes(), "/a-1").is_some(), "{text}");
     }
-    assert!(!mentions(br"\u002ea-1 %2Ea-1", "/a-1"));
+    assert!(!find(br"\u002ea-1 %2Ea-1", "/a-1").is_some());
 }
 
 #[test]

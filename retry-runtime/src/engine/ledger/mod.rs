@@ -8,7 +8,7 @@ mod keys;
 mod tests;
 
 use crate::values::event::Unrepeatable;
-use crate::values::failure::Failure;
+use crate::values::failure::{Failure, is_refusal};
 use keys::{Forms, UsedKeys};
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -30,6 +30,17 @@ pub(crate) struct Entry {
     pub unrepeatable: Option<Unrepeatable>,
 }
 
+/// Where `key_in` says that a call sends its key.
+#[derive(Clone, Copy, PartialEq)]
+pub enum KeyIn {
+    /// A header, a parameter, a field, or the path segment before it.
+    Field(&'static str),
+    /// Anywhere in a body.
+    Body,
+    /// In what a transaction stores.
+    Transaction,
+}
+
 /// It is boxed at its first use, so that a call which writes nothing stays small.
 #[derive(Default)]
 pub(crate) struct Ledger(Option<Box<Books>>);
@@ -39,6 +50,9 @@ pub(crate) struct Ledger(Option<Box<Books>>);
 struct Books {
     /// A keyed call's key, and what the call is known as in the ledgers around it.
     key: Option<(Arc<str>, WriteId)>,
+    key_in: &'static [KeyIn],
+    /// The fingerprints of the random keys that the running attempt made, and a retry would make anew.
+    random_keys: Vec<u64>,
     /// The writes of the running attempt that have not been refused.
     entries: Vec<Entry>,
     used_keys: UsedKeys,
@@ -46,6 +60,7 @@ struct Books {
     unrepeatable: Option<Unrepeatable>,
     /// Whether it has a key, or was seen to write.
     is_writing: bool,
+    has_unkeyed_write: bool,
     has_applied: bool,
     /// A keyed attempt writes. Until that write is seen, it is taken to be in code that isn't.
     assumes_write: bool,
@@ -60,11 +75,24 @@ impl WriteId {
     }
 }
 
+impl Entry {
+    pub fn of(id: WriteId) -> Self {
+        Self { id, key: None, unrepeatable: None }
+    }
+}
+
+impl KeyIn {
+    pub(crate) fn name(self) -> Option<&'static str> {
+        if let Self::Field(name) = self { Some(name) } else { None }
+    }
+}
+
 impl Ledger {
-    pub fn keyed(key: Arc<str>, call: WriteId) -> Self {
+    pub fn keyed(key: Arc<str>, key_in: &'static [KeyIn], call: WriteId) -> Self {
         Self(Some(Box::new(Books {
             unrepeatable: key.is_empty().then_some(Unrepeatable::UnstableKey),
             key: Some((key, call)),
+            key_in,
             is_writing: true,
             ..Books::default()
         })))
@@ -73,7 +101,11 @@ impl Ledger {
     /// Why the call must not be repeated, if so.
     pub fn unrepeatable(&self) -> Option<Unrepeatable> {
         let books = self.0.as_ref()?;
-        books.unrepeatable.or_else(|| books.entries.iter().find_map(|entry| entry.unrepeatable))
+        let random_key = books.random_keys.first().map(|_| Unrepeatable::UnstableKey);
+        books
+            .unrepeatable
+            .or_else(|| books.entries.iter().find_map(|entry| entry.unrepeatable))
+            .or(random_key)
     }
 
     /// Whether a write may have been applied, or `None` if the call is not known to write at all.
@@ -89,11 +121,20 @@ impl Ledger {
         self.0.as_ref().is_some_and(|books| books.is_writing)
     }
 
-    /// Whether a 409 may only mean that an earlier request with the call's key is still running.
+    /// Whether a 409 may only mean that an earlier request with the same key is still running.
     pub fn expects_conflict(&self, is_enclosed_in_retry: bool) -> bool {
-        self.0
-            .as_ref()
-            .is_some_and(|books| books.key.is_some() && (books.is_in_doubt || is_enclosed_in_retry))
+        let Some(books) = &self.0 else { return false };
+        let is_keyed = books.key.is_some() || books.entries.iter().any(|entry| entry.key.is_some());
+        is_keyed && (books.is_in_doubt || is_enclosed_in_retry)
+    }
+
+    /// Whether a keyed call has sent a write without a key.
+    pub fn lacks_own_key(&self) -> bool {
+        self.0.as_ref().is_some_and(|books| books.key.is_some() && books.has_unkeyed_write)
+    }
+
+    pub fn key_in(&self) -> &'static [KeyIn] {
+        self.0.as_ref().map_or(&[], |books| books.key_in)
     }
 
     pub fn key(&self) -> Option<&Arc<str>> {
@@ -139,6 +180,7 @@ impl Ledger {
     pub fn enter(&mut self, entry: Entry) {
         let books = self.books();
         books.is_writing = true;
+        books.has_unkeyed_write |= entry.unrepeatable == Some(Unrepeatable::WriteWithoutKey);
         if books.entries.len() == MOST_ENTRIES {
             books.take_as_applied(MOST_ENTRIES / 2);
         }
@@ -152,7 +194,8 @@ impl Ledger {
         if let Some(books) = &mut self.0
             && let Some(index) = books.entries.iter().rposition(|entry| entry.id == write)
         {
-            books.entries.remove(index);
+            let refused = books.entries.remove(index);
+            books.random_keys.retain(|&key| Some(key) != refused.key);
         }
     }
 
@@ -164,6 +207,16 @@ impl Ledger {
     /// The first reason stays, since it is the cause of any other.
     pub fn forbid_repeat(&mut self, reason: Unrepeatable) {
         self.books().unrepeatable.get_or_insert(reason);
+    }
+
+    /// A random key forbids a repeat, unless its write is seen to be refused.
+    pub fn add_random_key(&mut self, key: u64) {
+        let books = self.books();
+        if books.random_keys.len() < MOST_ENTRIES {
+            books.random_keys.push(key);
+        } else {
+            self.forbid_repeat(Unrepeatable::UnstableKey);
+        }
     }
 
     /// Notes that `part` or `uuid` made `form` from `key`.
@@ -191,15 +244,26 @@ impl Ledger {
         }
     }
 
-    pub fn end_with_failure(&mut self, failure: &Failure) {
-        let Some(books) = &mut self.0 else { return };
-        if !failure.is_refused {
-            books.has_applied |= books.assumes_write;
-            books.is_in_doubt |= !matches!(failure.status, Some(400..500));
+    /// An error that states a refusal speaks for `last_write`, which this then gives, or else for the
+    /// write that was assumed.
+    pub fn end_with_failure(
+        &mut self,
+        failure: &Failure,
+        last_write: Option<WriteId>,
+    ) -> Option<WriteId> {
+        let refused = last_write.filter(|_| failure.is_refused);
+        if let Some(write) = refused {
+            self.refuse(write);
         }
+        let books = self.0.as_mut()?;
+        let is_assumed = books.assumes_write && !(failure.is_refused && last_write.is_none());
+        let is_declined = failure.status.is_some_and(is_refusal);
+        books.has_applied |= is_assumed;
+        books.is_in_doubt |= (is_assumed || !books.entries.is_empty()) && !is_declined;
         books.assumes_write = false;
         books.take_as_applied(books.entries.len());
         books.used_keys.owe_all();
+        refused
     }
 
     fn books(&mut self) -> &mut Books {

@@ -25,7 +25,7 @@ fn a_retry_owes_the_keys_that_were_not_refused() {
     write(&mut ledger, Some(1));
     let refused = write(&mut ledger, Some(2));
     ledger.refuse(refused);
-    ledger.end_with_failure(&Failure::default());
+    ledger.end_with_failure(&Failure::default(), None);
     assert!(ledger.admits(1) && !ledger.admits(2) && !ledger.admits(3));
     write(&mut ledger, Some(1));
     assert!(ledger.admits(3));
@@ -33,7 +33,7 @@ fn a_retry_owes_the_keys_that_were_not_refused() {
 
 #[test]
 fn a_body_that_loops_forgets_no_write_and_no_part() {
-    let mut ledger = Ledger::keyed("order-17".into(), WriteId::new());
+    let mut ledger = Ledger::keyed("order-17".into(), &[], WriteId::new());
     write(&mut ledger, None);
     for part in 0..3 * MOST_ENTRIES {
         ledger.add_form("order-17", &format!("part {part}"));

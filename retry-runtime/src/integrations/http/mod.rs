@@ -1,5 +1,8 @@
 //! The rules of HTTP, on the types of the `http` crate, so that every client shares them.
 
+pub(crate) mod key_fields;
+pub(crate) mod ranges;
+pub(crate) mod redirects;
 pub(crate) mod request;
 #[cfg(any(feature = "reqwest-middleware", feature = "tower"))]
 pub(crate) mod resend;

@@ -1,18 +1,52 @@
 //! What a request risks, and what its answer then proves.
 
+use super::key_fields::{self, Fields};
+use super::redirects::{NotConnected, Redirects};
 use super::response::Head;
+use super::transport;
 use crate::context;
 use crate::context::writes::{self, OpenWrite, Write};
-use crate::engine::ledger::Ledger;
 use crate::telemetry::logs;
+use crate::values::causes::{self, DynError};
 use crate::values::failure::{CONFLICT, Failure, Origin, host_and_port, split_url};
 use crate::values::fingerprint;
 use crate::values::interrupted::{Interrupted, Limit};
-use crate::values::key_text::{FORM_LENGTHS, mentions};
-use http::{HeaderMap, HeaderValue, Method};
+use http::{HeaderMap, Method};
 
 /// So much of a body tells it from another.
-const COMPARED_BYTES: usize = 64 * 1024;
+const COMPARED_BYTES: usize = 4096;
+/// The methods that IANA's registry of HTTP methods calls safe, and the others that it calls idempotent.
+const SAFE: [&str; 9] =
+    ["GET", "HEAD", "OPTIONS", "PRI", "PROPFIND", "QUERY", "REPORT", "SEARCH", "TRACE"];
+const IDEMPOTENT: [&str; 27] = [
+    "PUT",
+    "DELETE",
+    "ACL",
+    "BASELINE-CONTROL",
+    "BIND",
+    "CHECKIN",
+    "CHECKOUT",
+    "COPY",
+    "LABEL",
+    "LINK",
+    "MERGE",
+    "MKACTIVITY",
+    "MKCALENDAR",
+    "MKCOL",
+    "MKREDIRECTREF",
+    "MKWORKSPACE",
+    "MOVE",
+    "ORDERPATCH",
+    "PROPPATCH",
+    "REBIND",
+    "UNBIND",
+    "UNCHECKOUT",
+    "UNLINK",
+    "UNLOCK",
+    "UPDATE",
+    "UPDATEREDIRECTREF",
+    "VERSION-CONTROL",
+];
 
 /// Any client's request.
 #[derive(Clone, Copy)]
@@ -27,17 +61,30 @@ pub(crate) struct Outgoing<'a> {
 }
 
 /// A request that has been sent. If it is dropped, its outcome stays unknown.
-#[derive(Default)]
 pub(crate) struct Exchange {
     /// Whether a body may look at the response again, which must then be marked as `Accounted`.
     pub is_in_body: bool,
-    write: Option<OpenWrite>,
+    write: Option<SentWrite>,
+}
+
+struct SentWrite {
+    write: OpenWrite,
     url: u64,
+    redirects: Redirects,
 }
 
 /// A response's URL has lost it, since it is never sent.
 fn without_fragment(url: &str) -> &str {
     url.split_once('#').map_or(url, |(sent, _)| sent)
+}
+
+/// The path and query of a URL, or of what is only that already.
+pub(crate) fn target_of(url: &str) -> &str {
+    without_fragment(if url.starts_with('/') { url } else { split_url(url).1 })
+}
+
+pub(crate) fn is_safe(method: &Method) -> bool {
+    SAFE.contains(&method.as_str())
 }
 
 impl Outgoing<'_> {
@@ -48,71 +95,61 @@ impl Outgoing<'_> {
             is_in_body |= frame.is_body();
             frame.log.note_request(origin);
         });
-        if self.method.is_safe() {
-            return Ok(Exchange { is_in_body, ..Exchange::default() });
+        if is_safe(self.method) || writes::are_read_only() {
+            return Ok(Exchange { is_in_body, write: None });
         }
+        let fields = Fields { headers: self.headers, target: target_of(self.url), body: self.body };
+        let stated_key = key_fields::stated_key(self.headers);
         let write = Write {
-            needs_key: !self.method.is_idempotent(),
-            stated_key: self
-                .headers
-                .get("idempotency-key")
-                .map(HeaderValue::as_bytes)
-                .map(unquoted),
-            holds_key: &|ledger| self.carries(ledger),
+            needs_key: !IDEMPOTENT.contains(&self.method.as_str()),
+            stated_key: stated_key.as_deref(),
+            holds_key: &|ledger| fields.hold_key(ledger),
             content: &|| self.content(),
         };
         let write = write.begin().map_err(|_| Interrupted::new(Limit::Key, 0))?;
         if write.reuses_key {
             logs::reused_key(host_and_port(self.server));
         }
-        Ok(Exchange {
-            is_in_body,
-            write: Some(write),
-            url: fingerprint(without_fragment(self.url)),
-        })
-    }
-
-    fn carries(self, ledger: &Ledger) -> bool {
-        let Some(body) = self.body else { return true };
-        let target = without_fragment(split_url(self.url).1);
-        let mut places =
-            self.headers.values().map(HeaderValue::as_bytes).chain([target.as_bytes()]);
-        let key = ledger.key().map_or("", |key| key);
-        let holds = |text: &[u8]| {
-            mentions(text, key)
-                || FORM_LENGTHS
-                    .iter()
-                    .any(|&length| text.windows(length).any(|form| ledger.is_own_key(form)))
-        };
-        places.any(holds) || holds(body)
+        let (url, redirects) =
+            (fingerprint(without_fragment(self.url)), Redirects::of(fields.target));
+        Ok(Exchange { is_in_body, write: Some(SentWrite { write, url, redirects }) })
     }
 
     fn content(self) -> u64 {
-        let body = self.body.map(|body| (body.len(), &body[..body.len().min(COMPARED_BYTES)]));
-        fingerprint((self.method, self.server, self.url, body))
+        let ends = |body: &[u8]| {
+            let part = body.len().min(COMPARED_BYTES);
+            fingerprint((body.len(), &body[..part], &body[body.len() - part..]))
+        };
+        fingerprint((self.method, self.server, self.url, self.body.map(ends)))
     }
-}
-
-fn unquoted(key: &[u8]) -> &[u8] {
-    key.strip_prefix(b"\"").and_then(|key| key.strip_suffix(b"\"")).unwrap_or(key)
 }
 
 impl Exchange {
     pub fn answered(self, head: Head<'_>) {
-        if let Some(write) = self.write {
+        if let Some(SentWrite { write, url, redirects }) = self.write {
             // A server may commit and then redirect. A conflict may be with this very write.
-            let is_direct =
-                head.url.is_none_or(|url| fingerprint(without_fragment(url)) == self.url);
+            let is_elsewhere =
+                head.url.is_some_and(|last| fingerprint(without_fragment(last)) != url);
             let is_conflict = write.has_key && head.status == CONFLICT;
-            if head.status.is_client_error() && is_direct && !is_conflict {
+            if head.is_refusal() && !is_elsewhere && !redirects.any_since() && !is_conflict {
                 writes::refuse(write.id);
             }
         }
         head.note_answer();
     }
 
-    /// Not even a refused connection proves that nothing was written: it may follow a redirect.
-    pub fn failed(self, failure: Failure) {
+    /// A connection that was never made is a refusal, unless a redirect may have come first.
+    pub fn failed(self, error: &DynError, failure: Failure) {
+        if let Some(SentWrite { write, redirects, .. }) = self.write {
+            // Only reqwest's errors have a URL, and only reqwest follows redirects.
+            let is_unsent = match failure.url {
+                Some(_) => causes::find::<NotConnected>(error).is_some(),
+                None => transport::is_failure_to_connect(error),
+            };
+            if is_unsent && !redirects.any_since() {
+                writes::refuse(write.id);
+            }
+        }
         context::with_innermost(|frame| frame.log.note_failure(failure));
     }
 }
@@ -120,18 +157,10 @@ impl Exchange {
 /// Notes a request that could not be built, and so wrote nothing.
 pub(crate) fn never_sent() {
     context::for_each(|frame| {
-        frame.ledger.see_keyed_write();
+        // A keyed attempt that has got further than this may have written unseen.
+        if frame.log.server().is_none() {
+            frame.ledger.see_keyed_write();
+        }
         frame.log.note_success();
     });
-}
-
-#[test]
-fn requests_are_told_apart_by_the_start_of_their_bodies() {
-    let content = |changed: usize| {
-        let (mut body, headers) = (vec![0; 70_000], &HeaderMap::new());
-        body[changed] = 1;
-        Outgoing { method: &Method::POST, url: "/", server: "", headers, body: Some(&body) }
-            .content()
-    };
-    assert!(content(65_535) != content(65_536) && content(65_536) == content(65_537));
 }

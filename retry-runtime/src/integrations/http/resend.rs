@@ -1,14 +1,8 @@
 //! What the middleware and the layer share: the attribute's loop, around one request.
 
-use crate::drivers::call::Call;
-use crate::drivers::options::{Overrides, Site, Source};
-use crate::drivers::results::{ErrorJudge, ResultStore};
+use crate::drivers::operation::{self, Operation};
+use crate::drivers::options::{Overrides, Site};
 use crate::guards::{Breaker, Budget};
-use crate::integrations::watch::{Reply, judge_responses};
-use crate::telemetry::redact::Text;
-use crate::values::classify::Classify;
-use crate::values::failure::Failure;
-use crate::values::interrupted::Interrupted;
 use crate::values::policy::Policy;
 
 /// A policy with its guards.
@@ -19,57 +13,24 @@ pub(crate) struct Resender {
     pub breaker: Option<Breaker>,
 }
 
-/// The error of a layer.
-pub(crate) trait LayerError: Send + Sized {
-    fn judge(&self) -> Failure;
-    fn describe(&self, text: &mut Text);
-    fn interrupted(interrupted: Interrupted) -> Self;
-}
-
-/// One request, which can be sent again.
-pub(crate) trait Resend {
-    type Response: Reply + Classify;
-    type Error: LayerError;
-
-    fn send(&mut self) -> impl Future<Output = Result<Self::Response, Self::Error>> + Send;
-}
-
 impl Resender {
     pub fn new(policy: Policy) -> Self {
         Self { policy, budget: Budget::new(), breaker: None }
     }
 
-    pub async fn run<R: Resend>(
+    pub async fn run<O: Operation>(
         &self,
         site: &'static Site,
-        request: &mut R,
-    ) -> Result<R::Response, R::Error> {
+        request: &mut O,
+    ) -> Result<O::Value, O::Error> {
         let Self { policy, budget, breaker } = self;
         let overrides = Overrides {
-            site,
             policy: Some(policy),
             budget: Some(budget),
             breaker: breaker.as_ref(),
-            name: None,
-            key: None,
+            ..Overrides::of(site)
         };
-        let (mut call, mut kept) = (Call::new(Source::Borrowed(&overrides)), None);
-        loop {
-            let (outcome, ..) = call.attempt(&mut kept, request.send(), |_| true, ()).await;
-            let errors = ErrorJudge { built_in: R::Error::judge, when: None };
-            let (describe, store) = (R::Error::describe, ResultStore::errors());
-            if let Some(result) = call.finish(
-                &mut kept,
-                outcome,
-                errors,
-                judge_responses(),
-                Some(&R::Error::interrupted),
-                describe,
-                store,
-            ) {
-                return result;
-            }
-        }
+        operation::retry(&overrides, request).await
     }
 }
 

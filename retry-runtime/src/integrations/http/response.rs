@@ -1,9 +1,9 @@
 //! What a response says.
 
 use super::waits;
-use crate::context;
+use crate::context::{self, writes};
 use crate::integrations::watch::Reply;
-use crate::values::failure::{Failure, Origin, Verdict};
+use crate::values::failure::{Failure, Origin, Verdict, is_refusal};
 use http::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
 use http::{Extensions, HeaderMap, Response, StatusCode, Version};
 
@@ -74,15 +74,22 @@ impl<'a> Head<'a> {
         }
     }
 
+    /// Whether it says that the request's work was not done.
+    pub fn is_refusal(self) -> bool {
+        is_refusal(self.status.as_u16())
+    }
+
     /// Shows the running attempts a response whose request they may not have seen.
     pub fn note(self) {
         self.note_answer();
         // Whatever it answers may have written, or have been redirected after it did.
         if self.extensions.get::<Accounted>().is_none() {
-            let origin = self.url.map(Origin::of);
+            let (origin, is_read_only) = (self.url.map(Origin::of), writes::are_read_only());
             context::for_each(|frame| {
                 frame.log.note_server(origin);
-                frame.ledger.assume_applied();
+                if !is_read_only {
+                    frame.ledger.assume_applied();
+                }
             });
         }
     }
@@ -92,13 +99,13 @@ impl<'a> Head<'a> {
             if is_error(self.status) {
                 frame.log.note_failure(self.failure());
             } else {
-                frame.log.note_response(self.has_length());
+                frame.log.note_response(self.has_length(), waits::stated(self.headers));
             }
         });
     }
 
     /// Any other body ends when its connection does, so a cut can't be told from its end.
-    fn has_length(self) -> bool {
+    pub fn has_length(self) -> bool {
         self.version >= Version::HTTP_2
             || self.status == StatusCode::NO_CONTENT
             || [CONTENT_LENGTH, TRANSFER_ENCODING]

@@ -39,6 +39,12 @@ pub(crate) fn failure(error: &DynError) -> Failure {
     Failure::caused(is_timeout || is_transient(error), is_timeout)
 }
 
+/// Whether no connection was made. hyper-util's kinds of error are private, so only its text tells.
+pub(super) fn is_failure_to_connect(error: &DynError) -> bool {
+    socket_error(error).is_some_and(|io| io.kind() == ErrorKind::ConnectionRefused)
+        || causes::chain(error).any(|cause| causes::text(cause) == "client error (Connect)")
+}
+
 fn socket_error(error: &DynError) -> Option<&io::Error> {
     let innermost = causes::chain(error).filter_map(|cause| cause.downcast_ref()).last();
     innermost.or_else(|| causes::find::<h2::Error>(error)?.get_io())

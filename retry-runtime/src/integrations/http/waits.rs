@@ -33,11 +33,19 @@ pub(super) fn read(headers: &HeaderMap, status: StatusCode) -> Asked {
     };
     let reset = quotas.iter().filter(|quota| counts(quota.0)).filter_map(|quota| quota.1).max();
 
+    let wait = stated(headers.0).or(reset);
+    let stated = headers.text("retry-after");
+    Asked { wait, is_limit: has_run_out || wait.is_some() || stated.and_then(number).is_some() }
+}
+
+/// The wait that a response asks for outright.
+pub(super) fn stated(headers: &HeaderMap) -> Option<Duration> {
+    // Every response passes here, and few have one.
+    headers.keys().find(|name| name.as_str().contains("retry-after"))?;
+    let headers = Headers(headers);
     let millis =
         IN_MILLISECONDS.into_iter().find_map(|name| seconds(number(headers.text(name)?)? / 1000.0));
-    let stated = headers.text("retry-after");
-    let wait = millis.or_else(|| headers.time(stated?)).or(reset);
-    Asked { wait, is_limit: has_run_out || wait.is_some() || stated.and_then(number).is_some() }
+    millis.or_else(|| headers.time(headers.text("retry-after")?))
 }
 
 impl<'a> Headers<'a> {
@@ -112,7 +120,7 @@ fn seconds(seconds: f64) -> Option<Duration> {
 }
 
 /// An HTTP date, also with the zones and one-digit days that real servers send.
-fn date(text: &str) -> Option<SystemTime> {
+pub(super) fn date(text: &str) -> Option<SystemTime> {
     let words: Vec<_> = text.split_ascii_whitespace().take(7).collect();
     let is_utc = |zone| matches!(zone, "GMT" | "UTC" | "UT" | "+0000" | "-0000");
     let strict = match words[..] {

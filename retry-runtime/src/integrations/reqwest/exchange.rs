@@ -6,6 +6,7 @@ use crate::integrations::http::request::{Exchange, Outgoing, never_sent};
 use crate::integrations::http::response::{Accounted, Head, is_error};
 use crate::integrations::watch::{Executor, Reply, Sendable, Watched};
 use crate::values::classify::Classify;
+use std::error::Error;
 
 /// What the async and the blocking types have in common.
 pub(crate) trait AnyResponse {
@@ -72,7 +73,7 @@ pub(crate) fn begin(
     Ok((request.outgoing().begin()?, request))
 }
 
-pub(crate) fn end<R: AnyResponse, E: Classify>(
+pub(crate) fn end<R: AnyResponse, E: Classify + Error + 'static>(
     exchange: Exchange,
     mut result: Result<R, E>,
 ) -> Result<R, E> {
@@ -83,13 +84,13 @@ pub(crate) fn end<R: AnyResponse, E: Classify>(
             }
             exchange.answered(response.head());
         }
-        Err(error) => exchange.failed(error.failure()),
+        Err(error) => exchange.failed(error, error.failure()),
     }
     result
 }
 
 /// The request is seen at once, since the future may be polled in another task.
-fn execute(
+pub(super) fn execute(
     client: &reqwest::Client,
     request: reqwest::Result<reqwest::Request>,
 ) -> impl Future<Output = reqwest::Result<reqwest::Response>> + use<> {

@@ -6,6 +6,7 @@
 use super::reqwest::{self, Request};
 use crate::context;
 use crate::context::key::{IdempotencyKey, random_bytes};
+use crate::integrations::http::key_fields::stated_key;
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http_body::{Body, Frame, SizeHint};
@@ -27,8 +28,7 @@ pub(super) fn fix_boundary(request: &mut Request) -> Option<()> {
     let old =
         kind.strip_prefix("multipart/form-data; boundary=").filter(|old| is_drawn(old))?.to_owned();
     request.body().filter(|body| body.as_bytes().is_none())?;
-    let stated =
-        request.headers().get("idempotency-key").and_then(|key| key.to_str().ok()).map(Into::into);
+    let stated = stated_key(request.headers()).map(|key| String::from_utf8_lossy(&key).into());
     let key = stated.or_else(|| {
         context::with_frames(|frames| {
             frames.iter().rev().find_map(|frame| frame.ledger.key().cloned())
