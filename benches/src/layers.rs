@@ -116,7 +116,12 @@ pub fn run() -> anyhow::Result<()> {
         visit_service(
             &mut loops,
             shape,
-            layers().layer(RetryLayer::new(POLICY)).service_fn(answer),
+            layers()
+                .layer(
+                    RetryLayer::new(POLICY)
+                        .copy_with(|request: &Request<Bytes>| Some(request.clone())),
+                )
+                .service_fn(answer),
         );
         let tower = layers().timeout(DEADLINE).retry(TowerPolicy(4)).timeout(TIMEOUT);
         visit_service(&mut loops, shape, tower.service_fn(answer));

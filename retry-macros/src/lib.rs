@@ -27,7 +27,7 @@ pub fn classify(item: TokenStream) -> TokenStream {
 #[expect(missing_docs, reason = "documented at the re-export, where examples can run")]
 #[proc_macro_attribute]
 pub fn observe(options: TokenStream, function: TokenStream) -> TokenStream {
-    attribute::expand_observed(options.into(), &function.into()).into()
+    observe::function::expand(&options.into(), &function.into()).into()
 }
 
 /// Called by `retry_runtime::retrying!`, which puts its `$crate` first.

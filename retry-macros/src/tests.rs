@@ -6,11 +6,11 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-const OPTIONS: &str = "max base cap backoff jitter deadline timeout timeout_growth statuses idempotent key when until \
+const OPTIONS: &str = "max base cap backoff jitter deadline timeout timeout_growth statuses idempotent key key_in read_only when until \
     on_interrupt on_retry stop_on resumes policy budget breaker name crate";
 const OTHERS: &str = r##"= = , , ; : :: . .. ! ? & | < > - # 'a 0 4 503 1.5 1e999 5s 0xFF 99999999999999999999999 "" "1s" "5" "界" "{x}"
     "{{" b"x" 'c' r#"1s"# none full fixed true x r#type self Self move let mut fn impl async await post Method POST
-    Response error_for_status error_for_status_ref idempotency_key format transient after with send execute status assert drop
+    Response error_for_status error_for_status_ref idempotency_key format transient after with send execute transaction RequestBuilder Client status assert drop
     const matches"##;
 
 fn soup(rng: &mut Xoshiro256PlusPlus, most: usize) -> TokenStream {
@@ -93,7 +93,7 @@ fn a_body_that_is_rust_stays_rust() {
         let Ok(body) = syn::parse_str::<syn::Block>(&text) else { continue };
         let function = quote!(async fn f(&mut self, x: String) -> R #body);
         assert_parses::<syn::File>(&crate::attribute::expand(quote!(idempotent), &function));
-        assert_parses::<syn::File>(&crate::attribute::expand_observed(quote!(), &function));
+        assert_parses::<syn::File>(&crate::observe::function::expand(&quote!(), &function));
         assert_parses::<syn::Expr>(&crate::attribute::expand_block(
             quote!(runtime idempotent, || #body),
         ));
@@ -132,7 +132,7 @@ fn arbitrary_tokens_never_panic() {
             body,
         ] {
             crate::attribute::expand(quote!(idempotent = "any"), &item);
-            crate::attribute::expand_observed(first.clone(), &quote!(#item x));
+            crate::observe::function::expand(&first, &quote!(#item x));
         }
         let derived = crate::derive::expand(quote!(
             #[classify(#first)]

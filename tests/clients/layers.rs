@@ -128,7 +128,7 @@ async fn the_layer_waits_for_readiness_and_spares_a_dead_server() {
         value
     }
     is_shareable(RetryMiddleware::new(TWICE));
-    let dead = async |_: http::Request<()>| {
+    let dead = async |_: http::Request<String>| {
         REQUESTS.fetch_add(1, Relaxed);
         tokio::time::sleep(Duration::from_millis(1)).await;
         http::Response::builder().status(503).body(())
@@ -138,7 +138,7 @@ async fn the_layer_waits_for_readiness_and_spares_a_dead_server() {
     let service =
         is_shareable(ServiceBuilder::new().layer(layer).concurrency_limit(2).service_fn(dead));
     let calls: tokio::task::JoinSet<_> =
-        (0..500).map(|_| service.clone().oneshot(http::Request::new(()))).collect();
+        (0..500).map(|_| service.clone().oneshot(http::Request::default())).collect();
     calls.join_all().await;
     assert!((508..600).contains(&REQUESTS.load(Relaxed)), "{REQUESTS:?}");
 }
@@ -212,4 +212,93 @@ async fn they_lose_no_call_where_each_url_fails_twice() {
     };
     let statuses = futures_util::future::join_all((0..200).map(fetch)).await;
     assert!(statuses.iter().all(http::StatusCode::is_success));
+}
+
+/// Its clones share one position, as those of an `Arc<Mutex<_>>` around a stream do.
+#[derive(Clone)]
+struct Shared {
+    left: std::sync::Arc<std::sync::Mutex<Option<&'static [u8]>>>,
+    tells_length: bool,
+}
+
+impl hyper::body::Body for Shared {
+    type Data = &'static [u8];
+    type Error = BoxError;
+
+    fn poll_frame(
+        self: std::pin::Pin<&mut Self>,
+        _: &mut std::task::Context<'_>,
+    ) -> std::task::Poll<Option<Result<hyper::body::Frame<Self::Data>, BoxError>>> {
+        self.left.lock().unwrap().take().map(|data| Ok(hyper::body::Frame::data(data))).into()
+    }
+
+    fn size_hint(&self) -> hyper::body::SizeHint {
+        let length = self.left.lock().unwrap().map_or(0, <[u8]>::len) as u64;
+        if self.tells_length {
+            hyper::body::SizeHint::with_exact(length)
+        } else {
+            hyper::body::SizeHint::new()
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_layer_never_sends_a_different_body() {
+    for (tells_length, hangs) in [(false, false), (true, false), (false, true), (true, true)] {
+        let (sender, received) = std::sync::mpsc::channel();
+        let store = move |request: http::Request<Shared>| {
+            sender.send(request.body().left.lock().unwrap().take()).unwrap();
+            async move {
+                if hangs {
+                    std::future::pending::<()>().await;
+                }
+                http::Response::builder().status(503).body(())
+            }
+        };
+        let layer = RetryLayer::new(policy!(timeout = "1s"));
+        let body = Shared { left: std::sync::Arc::new(Some(&b"abc"[..]).into()), tells_length };
+        let put = http::Request::put("/").body(body).unwrap();
+        let (result, report) =
+            quickly(ServiceBuilder::new().layer(layer).service_fn(store).oneshot(put)).await;
+        assert_eq!(received.try_iter().collect::<Vec<_>>(), [Some(&b"abc"[..])]);
+        assert_eq!((result.is_err(), report.may_have_applied()), (hangs, true));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn copy_with_resends_a_body_that_is_not_clone() {
+    struct Upload(Option<u8>);
+    let copy = |request: &http::Request<Upload>| {
+        request.body().0.map(|byte| http::Request::new(Upload(Some(byte))))
+    };
+    let busy = async |_| http::Response::builder().status(503).body(());
+    let service =
+        ServiceBuilder::new().layer(RetryLayer::new(TWICE).copy_with(copy)).service_fn(busy);
+    for (body, attempts) in [(Some(1), 3), (None, 1)] {
+        let (result, report) =
+            quickly(service.clone().oneshot(http::Request::new(Upload(body)))).await;
+        assert_eq!((result.unwrap().status().as_u16(), report.attempts()), (503, attempts));
+    }
+}
+
+#[tokio::test]
+async fn a_keyed_write_that_is_still_running_is_asked_again() {
+    for is_tower in [false, true] {
+        let server = Server::start().await;
+        let url = server.script("/", [Step::reset(), Step::status(409), Step::ok("")]);
+        assert_eq!(
+            quickly(send(is_tower, request(&Method::POST, &url, Some("k")))).await.0.unwrap(),
+            200
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_write_that_could_not_connect_is_retried() {
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    for is_tower in [false, true] {
+        let post = request(&Method::POST, &format!("http://{closed}/"), None);
+        let (_, report) = quickly(send(is_tower, post)).await;
+        assert_eq!((report.attempts(), report.may_have_applied()), (3, false));
+    }
 }

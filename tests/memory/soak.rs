@@ -113,7 +113,8 @@ mod layers {
             let network = network.clone();
             async move { network.answer().await }
         });
-        let request = http::Request::post("/").header("Idempotency-Key", id).body(()).unwrap();
+        let request =
+            http::Request::post("/").header("Idempotency-Key", id).body(String::new()).unwrap();
         let retries = RetryLayer::new(INNER).budget(BUDGET.clone()).breaker(breaker(id));
         retries.layer(service).oneshot(request).await.is_ok_and(|response| response.status() == 200)
     }

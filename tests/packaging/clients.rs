@@ -29,7 +29,7 @@ async fn main() -> anyhow::Result<()> {
         attempts!(Err::<(), _>(tonic::Status::unavailable("down"))),
         attempts!(anyhow::Result::<()>::Err(sqlx::Error::PoolTimedOut.into())),
         report(new.get(&url).send()).await.1.attempts(),
-        report(service.oneshot(http::Request::new(()))).await.1.attempts(),
+        report(service.oneshot(http::Request::new(String::new()))).await.1.attempts(),
     ];
     assert_eq!(attempts, [2; 5]);
     println!("every integration ran");

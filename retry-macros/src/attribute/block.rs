@@ -52,7 +52,8 @@ fn parse(closure: &[TokenTree]) -> syn::Result<Function> {
     let asyncness = has("async").then(|| quote!(async));
     Ok(Function {
         form: Form::Block { moves: has("move") },
-        head: TokenStream::new(),
+        attributes: Vec::new(),
+        visibility: syn::Visibility::Inherited,
         signature: syn::parse2(quote!(#asyncness fn block() #(#output)*))?,
         inner_attributes: TokenStream::new(),
         body: Body::scan(&block),

@@ -7,11 +7,12 @@ use crate::tokens::ungroup;
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 use retry_rules::Field;
-use syn::{Expr, LitBool, LitStr};
+use syn::{Expr, ExprLit, Lit, LitBool, LitStr};
 
-const OWN_OPTIONS: [&str; 13] = [
+const OWN_OPTIONS: [&str; 14] = [
     "idempotent",
     "key",
+    "key_in",
     "when",
     "until",
     "on_interrupt",
@@ -33,6 +34,13 @@ pub enum Claim {
     Missing,
     /// Written wrongly, which has been reported.
     Faulty,
+}
+
+/// Where the body sends its key.
+pub enum KeyIn {
+    Field(LitStr),
+    Body,
+    Transaction,
 }
 
 pub enum Budget {
@@ -61,6 +69,7 @@ pub enum Name {
 
 pub struct Config {
     pub claim: Claim,
+    pub key_in: Vec<KeyIn>,
     pub written: Written,
     pub policy: Option<TokenStream>,
     pub budget: Budget,
@@ -88,6 +97,8 @@ impl Config {
             Claim::Missing if !errors.is_empty() && mentions_claim(input) => Claim::Faulty,
             claim => claim,
         };
+        let key_in =
+            find("key_in").and_then(|entry| key_in(entry, &claim, errors)).unwrap_or_default();
         let written = Written::read(&entries, errors);
         if find("policy").is_some() {
             refuse_beside_policy(&entries, errors);
@@ -109,6 +120,7 @@ impl Config {
         };
         Self {
             claim,
+            key_in,
             written,
             policy,
             budget: match expression("budget", "self.budget") {
@@ -164,6 +176,40 @@ fn claim(idempotent: Option<&Entry>, key: Option<&Entry>, errors: &mut Errors) -
     }
 }
 
+fn key_in(entry: &Entry, claim: &Claim, errors: &mut Errors) -> Option<Vec<KeyIn>> {
+    let value = entry.require_value("\"order_no\"", errors)?;
+    if matches!(claim, Claim::Idempotent | Claim::IdempotentWithReason) {
+        errors.add(&entry.ident, "`key_in` says where the key is sent, so it needs `key = order.id` in place of `idempotent`");
+        return None;
+    }
+    let is_name = |name: &str| {
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+    };
+    let place = |item: &Expr| match item {
+        Expr::Lit(ExprLit { lit: Lit::Str(name), .. }) if is_name(&name.value()) => {
+            Some(KeyIn::Field(name.clone()))
+        }
+        Expr::Path(word) if word.path.is_ident("body") => Some(KeyIn::Body),
+        Expr::Path(word) if word.path.is_ident("transaction") => Some(KeyIn::Transaction),
+        _ => None,
+    };
+    let places = one_or_list(value, place);
+    if places.is_none() {
+        let message = "`key_in` takes `body`, `transaction`, the name of a header, a parameter, a field or a path \
+                       segment, or a list of those; a name has letters, digits, `_` and `-`, so give a nested field's \
+                       last part, such as `key_in = \"order_no\"`";
+        errors.add(value, message);
+    }
+    places
+}
+
+fn one_or_list<T>(value: &TokenStream, read: impl Fn(&Expr) -> Option<T>) -> Option<Vec<T>> {
+    match syn::parse2(TokenStream::from_iter(ungroup(value.clone()))).ok()? {
+        Expr::Array(list) => list.elems.iter().map(read).collect(),
+        only => Some(vec![read(&only)?]),
+    }
+}
+
 fn mentions_claim(options: TokenStream) -> bool {
     let is_claim = |name: &Ident| name == "idempotent" || name == "key";
     options.into_iter().any(|token| matches!(&token, TokenTree::Ident(name) if is_claim(name)))
@@ -201,13 +247,7 @@ fn resumes(entry: &Entry, errors: &mut Errors) -> Option<Vec<Ident>> {
     let name = |item: &Expr| {
         if let Expr::Path(name) = item { name.path.get_ident().cloned() } else { None }
     };
-    let names =
-        syn::parse2(TokenStream::from_iter(ungroup(value.clone()))).ok().and_then(
-            |list| match list {
-                Expr::Array(list) => list.elems.iter().map(name).collect(),
-                only => Some(vec![name(&only)?]),
-            },
-        );
+    let names = one_or_list(value, name);
     if names.is_none() {
         errors.add(value, "`resumes` takes the names of arguments, such as `resumes = [out]`");
     }

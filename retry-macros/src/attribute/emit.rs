@@ -2,7 +2,7 @@
 
 use super::arguments::Arguments;
 use super::body::{KEY, Mentions};
-use super::config::{Budget, Claim, Config, Name, OnInterrupt};
+use super::config::{Budget, Claim, Config, KeyIn, Name, OnInterrupt};
 use super::edits;
 use super::function::{Form, Function};
 use crate::observe;
@@ -248,8 +248,14 @@ impl Emitter<'_> {
             (matches!(config.claim, Claim::IdempotentWithReason), quote!(REASON)),
         ];
         let traits = traits.into_iter().filter(|(has, _)| *has).map(|(_, name)| name);
+        let places = config.key_in.iter().map(|place| match place {
+            KeyIn::Field(name) => quote!(#private::KeyIn::Field(#name)),
+            KeyIn::Body => quote!(#private::KeyIn::Body),
+            KeyIn::Transaction => quote!(#private::KeyIn::Transaction),
+        });
+        let key_in = (!config.key_in.is_empty()).then(|| quote!(.with_key_in(&[#(#places),*])));
         quote!({
-            static SITE: #private::Site = #private::Site::new(#name, #settings, 0 #(| #private::Site::#traits)*);
+            static SITE: #private::Site = #private::Site::new(#name, #settings, 0 #(| #private::Site::#traits)*) #key_in;
             &SITE
         })
     }
@@ -293,10 +299,14 @@ impl Emitter<'_> {
     /// The import that the body's edits need, and the edited body.
     fn body(&self) -> (Option<TokenStream>, Group) {
         let (written, private) = (&self.function.body.block, &self.private);
-        let checked = matches!(self.config.claim, Claim::Idempotent)
-            .then(|| edits::require_numbers(written, private));
+        let checked = (matches!(self.config.claim, Claim::Idempotent)
+            && !self.function.is_read_only())
+        .then(|| edits::require_numbers(written, private));
         let checked = checked.flatten().unwrap_or_else(|| written.clone());
-        let (import, observed) = observe::block(&checked, private).unzip();
+        // Otherwise that attribute does it, after this one.
+        let must_observe = !self.function.is_read_only();
+        let (import, observed) =
+            must_observe.then(|| observe::block(&checked, private)).flatten().unzip();
         let mut block = observed.unwrap_or(checked);
         // Around one expression, the user's own braces would now raise `unused_braces`.
         if !block.stream().into_iter().any(|token| is_punct(&token, ';')) {

@@ -2,7 +2,7 @@
 
 use super::body::Body;
 use super::wrappers::Wrapper;
-use crate::tokens::{is_punct, regroup, ungroup};
+use crate::tokens::{is_punct, regroup, ungroup, words};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
@@ -20,8 +20,8 @@ pub enum Form {
 
 pub struct Function {
     pub form: Form,
-    /// Attributes and visibility.
-    pub head: TokenStream,
+    pub attributes: Vec<Attribute>,
+    pub visibility: Visibility,
     pub signature: Signature,
     pub inner_attributes: TokenStream,
     /// The whole body, without inner attributes.
@@ -36,7 +36,7 @@ impl Function {
     pub fn parse(item: TokenStream, attribute: &str) -> syn::Result<Self> {
         let mut tokens: Vec<_> = item.into_iter().collect();
         let last = tokens.pop();
-        let (head, signature) =
+        let (attributes, visibility, signature) =
             head_and_signature.parse2(tokens.into_iter().collect()).map_err(|_| {
                 syn::Error::new(Span::call_site(), format!("`#[{attribute}]` goes on a function"))
             })?;
@@ -49,12 +49,37 @@ impl Function {
             }
         };
         let (inner_attributes, block) = split_inner_attributes(block);
-        let (wrapper, retried) = match Wrapper::peel(&signature, &block) {
-            Some((wrapper, retried)) => (Some(wrapper), retried),
-            None => (None, block.clone()),
+        let (wrapper, body) = peel(&signature, &block);
+        Ok(Self {
+            form: Form::Item,
+            attributes,
+            visibility,
+            signature,
+            inner_attributes,
+            block,
+            wrapper,
+            body,
+        })
+    }
+
+    pub fn replace_block(&mut self, block: Group) {
+        (self.wrapper, self.body) = peel(&self.signature, &block);
+        self.block = block;
+    }
+
+    /// The attribute of this name that has yet to be expanded, under any path.
+    pub fn attribute(&self, name: &str) -> Option<&Attribute> {
+        let is_named = |attribute: &&Attribute| {
+            attribute.path().segments.last().is_some_and(|last| last.ident == name)
         };
-        let body = Body::scan(&retried);
-        Ok(Self { form: Form::Item, head, signature, inner_attributes, block, wrapper, body })
+        self.attributes.iter().find(is_named)
+    }
+
+    /// Whether `#[observe(read_only)]` says that its requests change nothing.
+    pub fn is_read_only(&self) -> bool {
+        let options =
+            self.attribute("observe").map(|observe| words(observe.meta.to_token_stream()));
+        options.is_some_and(|options| options.iter().any(|word| word == "read_only"))
     }
 
     pub fn is_async(&self) -> bool {
@@ -78,7 +103,7 @@ impl Function {
 
     /// The function, with `statements` as its body.
     pub fn with_body(&self, statements: &TokenStream) -> TokenStream {
-        let Self { head, signature, inner_attributes, .. } = self;
+        let Self { attributes, visibility, signature, inner_attributes, .. } = self;
         if let Form::Block { moves } = self.form {
             let capture = moves.then(|| quote!(move));
             return if signature.asyncness.is_some() {
@@ -89,14 +114,20 @@ impl Function {
         }
         // With any other span rustc takes the function for generated, and `dead_code` goes quiet.
         let block = regroup(&self.block, quote!(#inner_attributes #statements));
-        quote!(#head #signature #block)
+        quote!(#(#attributes)* #visibility #signature #block)
     }
 }
 
-fn head_and_signature(input: ParseStream) -> syn::Result<(TokenStream, Signature)> {
-    let attributes = input.call(Attribute::parse_outer)?;
-    let visibility: Visibility = input.parse()?;
-    Ok((quote!(#(#attributes)* #visibility), input.parse()?))
+fn head_and_signature(input: ParseStream) -> syn::Result<(Vec<Attribute>, Visibility, Signature)> {
+    Ok((input.call(Attribute::parse_outer)?, input.parse()?, input.parse()?))
+}
+
+/// The code around the part that is retried, and that part.
+fn peel(signature: &Signature, block: &Group) -> (Option<Wrapper>, Body) {
+    match Wrapper::peel(signature, block) {
+        Some((wrapper, retried)) => (Some(wrapper), Body::scan(&retried)),
+        None => (None, Body::scan(block)),
+    }
 }
 
 fn split_inner_attributes(block: Group) -> (TokenStream, Group) {

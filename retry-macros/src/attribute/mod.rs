@@ -8,13 +8,12 @@ mod checks;
 pub mod config;
 mod edits;
 mod emit;
-mod function;
+pub mod function;
 mod kinds;
 mod wrappers;
 mod writes;
 
 use crate::errors::Errors;
-use crate::options;
 use config::Config;
 use function::Function;
 use proc_macro2::TokenStream;
@@ -50,21 +49,4 @@ fn check_and_emit(config: &Config, function: Function, mut errors: Errors) -> To
         let function = emit::unchanged(config, &function);
         quote!(#errors #function)
     }
-}
-
-/// `#[observe]`.
-pub fn expand_observed(options: TokenStream, item: &TokenStream) -> TokenStream {
-    let mut errors = Errors::default();
-    let entries = options::parse(options, &["crate"], &mut errors);
-    let runtime = entries.first().and_then(|entry| {
-        config::runtime_path(entry.require_value("my_retry", &mut errors)?, &mut errors)
-    });
-    let runtime = runtime.unwrap_or_else(|| quote!(::retry_runtime));
-    let observed = errors.keep(Function::parse(item.clone(), "observe")).and_then(|function| {
-        let (import, block) = crate::observe::block(&function.block, &quote!(#runtime::__private))?;
-        let statements = block.stream();
-        Some(function.with_body(&quote!(#import #statements)))
-    });
-    let item = observed.as_ref().unwrap_or(item);
-    quote!(#errors #item)
 }

@@ -2,7 +2,9 @@
 //!
 //! Method names only say where to look. The types decide, so any other type's method is untouched.
 
+pub mod function;
 pub mod receiver;
+mod sends;
 
 use crate::tokens::{
     Edit, ends_with_dot, ends_with_path_separator, group_of, is_punct, is_word, path_start,
@@ -11,8 +13,8 @@ use crate::tokens::{
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use receiver::Receiver;
+use sends::Send;
 
-const SENDS: [&str; 2] = ["send", "commit"];
 const READS: [&str; 9] = [
     "status",
     "headers",
@@ -41,7 +43,7 @@ const CLOSED_ITEMS: [&str; 4] = ["const", "static", "mod", "macro_rules"];
 /// The import that the edits need and the edited block, or `None` if it has nothing to observe.
 pub fn block(block: &Group, private: &TokenStream) -> Option<(TokenStream, Group)> {
     let edited = Observer { private, hoisted: None }.inside(block)?;
-    Some((quote!(use #private::pass::*;), edited))
+    Some((quote!(use #private::pass::methods::*;), edited))
 }
 
 struct Observer<'a> {
@@ -58,10 +60,16 @@ impl Observer<'_> {
     fn edit(&mut self, done: &mut Vec<TokenTree>, token: &TokenTree, after: &[TokenTree]) -> Edit {
         match token {
             TokenTree::Group(group) => self.group(done, group),
-            TokenTree::Ident(_) if ends_with_dot(done) && !is_closed(done) => {
-                self.method(done, token, after)
+            TokenTree::Ident(_) if !(ends_with_dot(done) || ends_with_path_separator(done)) => {
+                Edit::Keep
             }
-            _ if is_word(token, &["error_for_status"]) && ends_with_path_separator(done) => {
+            _ if sends::is_method(token) && !is_closed(done) => {
+                self.send(done, token, after).unwrap_or(Edit::Keep)
+            }
+            _ if is_word(token, &READS) && ends_with_dot(done) && !is_closed(done) => {
+                self.read(done, token, after)
+            }
+            _ if is_word(token, &["error_for_status"]) && !ends_with_dot(done) => {
                 as_function(done, token)
             }
             _ => Edit::Keep,
@@ -97,126 +105,74 @@ impl Observer<'_> {
         }
     }
 
-    fn method(&mut self, done: &mut Vec<TokenTree>, name: &TokenTree, after: &[TokenTree]) -> Edit {
-        let is_execute = is_word(name, &["execute"]);
+    fn send(
+        &mut self,
+        done: &mut Vec<TokenTree>,
+        name: &TokenTree,
+        after: &[TokenTree],
+    ) -> Option<Edit> {
+        let Some((turbofish, written)) = call(after) else { return send_as_value(done, name) };
+        let arguments = self.inside(written).unwrap_or_else(|| written.clone());
+        let taken = turbofish.len() + 1;
+        let is_awaited = matches!(&after[taken..], [dot, word, ..] if is_punct(dot, '.') && is_word(word, &["await"]));
+        let replacement = Send::parse(name, turbofish, &arguments, self.private).and_then(
+            |send| match &done[..] {
+                [before @ .., _] if ends_with_dot(done) => send.as_method(before, is_awaited),
+                path => send.as_function(path, is_awaited),
+            },
+        )?;
+        done.truncate(replacement.start);
+        done.extend(replacement.tokens);
+        Some(Edit::Replaced(if replacement.is_awaited { taken + 2 } else { taken }))
+    }
+
+    fn read(&mut self, done: &mut Vec<TokenTree>, name: &TokenTree, after: &[TokenTree]) -> Edit {
         let Some((turbofish, arguments)) =
-            call(after).filter(|_| is_execute || is_word(name, &SENDS) || is_word(name, &READS))
+            call(after).filter(|(_, arguments)| arguments.stream().is_empty())
         else {
             return Edit::Keep;
         };
-        let argument = is_execute.then(|| Argument::of(arguments)).flatten();
-        if argument.is_none() && (is_execute || !arguments.stream().is_empty()) {
-            return Edit::Keep;
-        }
-        let span = Span::mixed_site().located_at(name.span());
-        let (dot, taken) = (done.len() - 1, turbofish.len() + 1);
-        let step = match (Receiver::of(&done[..dot]), argument) {
-            (Receiver::Place(start), argument) => {
+        let (span, dot) = (Span::mixed_site().located_at(name.span()), done.len() - 1);
+        let step = match Receiver::of(&done[..dot]) {
+            Receiver::Place(start) => {
                 let place: TokenStream = done[start..dot].iter().cloned().collect();
-                let replacement = if is_word(name, &READS) {
-                    let look = quote_spanned!(span=> #place.__retry_peek().__retry_response());
-                    if let Some(hoisted) = &mut self.hoisted {
-                        hoisted.extend(quote!(#look;));
-                        return Edit::Keep;
-                    }
-                    quote_spanned!(span=> #look.then(#place.#name #(#turbofish)* #arguments))
-                } else {
-                    self.send_from_place(
-                        &place,
-                        name,
-                        argument.map(|argument| (argument, arguments)),
-                        span,
-                    )
-                };
+                let look = quote_spanned!(span=> #place.__retry_peek().__retry_response());
+                if let Some(hoisted) = &mut self.hoisted {
+                    hoisted.extend(quote!(#look;));
+                    return Edit::Keep;
+                }
                 done.truncate(start);
-                done.extend(replacement);
-                return Edit::Replaced(taken);
+                done.extend(
+                    quote_spanned!(span=> #look.then(#place.#name #(#turbofish)* #arguments)),
+                );
+                return Edit::Replaced(turbofish.len() + 1);
             }
-            (Receiver::Value, Some(_)) => quote_spanned!(span=> __retry_pass().__retry_client()),
-            (Receiver::Value, None) if is_word(name, &SENDS) => {
-                quote_spanned!(span=> __retry_pass().__retry_request())
-            }
-            (Receiver::Value, None) if has_just_looked(&done[..dot]) => return Edit::Keep,
-            (Receiver::Value, None) => quote_spanned!(span=> __retry_pass().__retry_response()),
-            _ if is_word(name, &["error_for_status"]) => {
-                quote_spanned!(span=> __retry_pass().__retry_response())
-            }
-            _ if is_word(name, &["error_for_status_ref"]) => {
+            Receiver::Value if has_just_looked(&done[..dot]) => return Edit::Keep,
+            Receiver::Other if is_word(name, &["error_for_status_ref"]) => {
                 quote_spanned!(span=> __retry_peek().__retry_reference())
             }
-            _ => return Edit::Keep,
+            Receiver::Other if !is_word(name, &["error_for_status"]) => return Edit::Keep,
+            Receiver::Value | Receiver::Other => {
+                quote_spanned!(span=> __retry_pass().__retry_response())
+            }
         };
         done.extend(quote_spanned!(span=> #step.#name));
         Edit::Replaced(0)
     }
-
-    fn send_from_place(
-        &mut self,
-        place: &TokenStream,
-        name: &TokenTree,
-        argument: Option<(Argument, &Group)>,
-        span: Span,
-    ) -> TokenStream {
-        let private = self.private;
-        let either = |split: TokenStream, own: TokenStream, passed: TokenStream| {
-            quote_spanned! {span=>
-                match #place.#split {
-                    #[allow(unreachable_code)]
-                    #private::Err(other) => { other.enter(); other.pass(#place.#name(#own)) }
-                    #private::Ok(known) => known.#name(#passed),
-                }
-            }
-        };
-        let execute = |request: TokenStream| {
-            // As a receiver, a `&mut` is lent again and not moved.
-            let passed = quote_spanned!(span=> #request.__retry_pass().0);
-            either(quote_spanned!(span=> __retry_peek().__retry_client()), request, passed)
-        };
-        let choice = match argument {
-            None => either(
-                quote_spanned!(span=> __retry_take()),
-                TokenStream::new(),
-                TokenStream::new(),
-            ),
-            Some((Argument::Place(request), _)) => execute(request),
-            // As a scrutinee, its temporaries live as long as they did.
-            Some((Argument::Value, written)) => {
-                let value = self.inside(written).unwrap_or_else(|| written.clone());
-                let value = Argument::tokens(&value);
-                let call = execute(quote_spanned!(span=> request));
-                quote_spanned!(span=> match (#(#value)*,) { (request,) => #call })
-            }
-        };
-        quote_spanned!(span=> (#choice))
-    }
 }
 
-/// The one argument of an `execute`, if it could be a request.
-enum Argument {
-    Place(TokenStream),
-    Value,
-}
-
-impl Argument {
-    fn tokens(arguments: &Group) -> Vec<TokenTree> {
-        let mut tokens: Vec<_> = arguments.stream().into_iter().collect();
-        tokens.pop_if(|last| is_punct(last, ','));
-        tokens
-    }
-
-    fn of(arguments: &Group) -> Option<Self> {
-        let tokens = Self::tokens(arguments);
-        let has = |tokens: &[TokenTree], sign| tokens.iter().any(|token| is_punct(token, sign));
-        // `Box::new(|x| ..)` needs the method's own signature to type its closure.
-        let wraps_closure = matches!(&tokens[..], [callee @ .., _, TokenTree::Group(last)]
-            if !ends_with_dot(callee) && has(&Self::tokens(last), '|'));
-        match Receiver::of(&tokens) {
-            _ if wraps_closure || [',', '|', '&'].iter().any(|&sign| has(&tokens, sign)) => None,
-            Receiver::Place(0) => Some(Self::Place(tokens.into_iter().collect())),
-            Receiver::Value => Some(Self::Value),
-            _ => None,
-        }
-    }
+/// `.map(RequestBuilder::send)`
+fn send_as_value(done: &mut Vec<TokenTree>, name: &TokenTree) -> Option<Edit> {
+    let start = sends::owner_start(done, name).filter(|_| is_word(name, &["send"]))?;
+    let span = Span::mixed_site().located_at(name.span());
+    done.truncate(done.len() - "::".len());
+    let owner: Vec<_> = done.drain(start..).collect();
+    let owner = match &owner[..] {
+        [open, inside @ .., _] if is_punct(open, '<') => inside,
+        plain => plain,
+    };
+    done.extend(quote_spanned!(span=> (|request: #(#owner)*| request.__retry_pass().__retry_request().#name())));
+    Some(Edit::Replaced(0))
 }
 
 /// The turbofish and the arguments that `after` starts with.

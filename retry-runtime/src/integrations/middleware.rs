@@ -1,17 +1,15 @@
 //! `reqwest-middleware`: its errors, its requests, and a middleware that retries.
 
-use super::http::resend::{Resender, guard_options};
+use super::http::resend::{Resender, forbid_resend, guard_options};
 use super::reqwest_013::support::exchange::{begin, end};
 use super::watch::judge_responses;
-use super::watch::{Executor, Sendable, Watched};
-use crate::context;
+use super::watch::{Watched, watched};
 use crate::drivers::operation::{Operation, OperationError};
 use crate::drivers::options::Site;
 use crate::drivers::results::ValueJudge;
 use crate::telemetry::redact::Text;
 use crate::values::causes::failure_of;
 use crate::values::classify::Classify as _;
-use crate::values::event::Unrepeatable;
 use crate::values::failure::Failure;
 use crate::values::interrupted::Interrupted;
 use crate::values::policy::{Policy, Settings};
@@ -24,15 +22,7 @@ classified_error!(Error, |error| match error {
     Error::Middleware(error) => failure_of(error.as_ref()),
 });
 
-impl Sendable for RequestBuilder {}
-
-impl Executor for ClientWithMiddleware {
-    type Client = Self;
-
-    fn client(&self) -> Self {
-        self.clone()
-    }
-}
+watched!(RequestBuilder, ClientWithMiddleware);
 
 fn execute(
     client: ClientWithMiddleware,
@@ -116,9 +106,7 @@ impl Operation for Handled<'_, '_> {
 
     async fn attempt(&mut self) -> Result<Response> {
         let request = self.request.as_ref().and_then(Request::try_clone).or_else(|| {
-            context::with_innermost(|frame| {
-                frame.ledger.forbid_repeat(Unrepeatable::UnclonableBody)
-            });
+            forbid_resend();
             self.request.take()
         });
         let (exchange, request) =

@@ -55,7 +55,7 @@ pub mod reqwest_012 {
 #[cfg(feature = "reqwest-middleware")]
 pub(crate) mod middleware;
 #[cfg(feature = "sqlx")]
-mod sqlx;
+pub(crate) mod sqlx;
 #[cfg(feature = "tonic")]
 mod tonic;
 #[cfg(feature = "tower")]

@@ -1,10 +1,15 @@
 //! sqlx's errors, by the databases' own lists of codes, and its commits.
 
 use super::watch::{Sendable, Watched};
+use crate::context;
 use crate::context::writes::{self, Write};
+use crate::engine::ledger::{KeyIn, Ledger};
 use crate::values::causes;
 use crate::values::failure::Failure;
-use sqlx::{Database, Error, Transaction};
+use futures_core::future::BoxFuture;
+use sqlx::pool::PoolConnection;
+use sqlx::{Connection, Database, Error, Transaction};
+use sqlx_core::transaction::TransactionManager;
 
 /// SQLSTATEs after which the work was undone, and may succeed: a serialization failure (in `MySQL` a
 /// deadlock too), a deadlock, a lock that is taken, too many connections, and a server that is starting.
@@ -52,19 +57,70 @@ fn is_rolled_back(error: &Error) -> bool {
     !DISCONNECTED.iter().any(|class| code.starts_with(class))
 }
 
-impl<DB: Database> Sendable for Transaction<'_, DB> {}
+impl<DB: Database> Sendable for Transaction<'_, DB> {
+    type Request = Self;
+
+    fn into_request(self) -> Self {
+        self
+    }
+}
 
 impl<DB: Database> Watched<Transaction<'_, DB>> {
-    /// A commit is a write, whose key can't be seen. So in a keyed call it counts as carrying it.
+    /// A commit is a write. To release a savepoint is none, since its transaction may yet be undone.
     pub async fn commit(self) -> Result<(), Error> {
-        let write =
-            Write { needs_key: true, stated_key: None, holds_key: &|_| true, content: &|| 0 }
-                .begin();
+        if DB::TransactionManager::get_transaction_depth(&self.0) > 1 || writes::are_read_only() {
+            return self.0.commit().await;
+        }
+        context::for_each(|frame| frame.log.go_on());
+        let holds_key = &|ledger: &Ledger| ledger.key_in().contains(&KeyIn::Transaction);
+        let write = Write { needs_key: true, stated_key: None, holds_key, content: &|| 0 }.begin();
         let result = self.0.commit().await;
         if let Ok(write) = write
             && result.as_ref().is_err_and(is_rolled_back)
         {
             writes::refuse(write.id);
+        }
+        result
+    }
+}
+
+/// Dereferences to a connection, and has no `transaction` of its own.
+pub trait HoldsConnection {
+    type Connection: Connection;
+}
+
+impl<DB: Database> HoldsConnection for PoolConnection<DB> {
+    type Connection = DB::Connection;
+}
+
+impl<DB: Database> HoldsConnection for Transaction<'_, DB> {
+    type Connection = DB::Connection;
+}
+
+impl<T: HoldsConnection> HoldsConnection for &mut T {
+    type Connection = T::Connection;
+}
+
+/// Stands in for a connection whose `transaction` the body is about to call.
+pub struct Transacting<'c, C>(pub(crate) &'c mut C);
+
+impl<'c, C: Connection> Transacting<'c, C> {
+    /// Does what `Connection::transaction` does, with a commit that is seen.
+    pub async fn transaction<F, R, E>(self, work: F) -> Result<R, E>
+    where
+        F: for<'t> FnOnce(&'t mut Transaction<'_, C::Database>) -> BoxFuture<'t, Result<R, E>>
+            + 'c
+            + Send
+            + Sync,
+        R: Send,
+        E: From<Error> + Send,
+    {
+        let mut transaction = self.0.begin().await?;
+        let result = work(&mut transaction).await;
+        if result.is_ok() {
+            Watched(transaction).commit().await?;
+        } else {
+            transaction.rollback().await?;
         }
         result
     }

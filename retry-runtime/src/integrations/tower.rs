@@ -1,7 +1,7 @@
 //! A tower layer that retries `http` requests.
 
 use super::http::request::Outgoing;
-use super::http::resend::{Resender, guard_options};
+use super::http::resend::{Resender, forbid_resend, guard_options};
 use super::http::response::{Accounted, Head};
 use super::watch::judge_responses;
 use crate::drivers::operation::{Operation, OperationError};
@@ -14,6 +14,7 @@ use crate::values::interrupted::Interrupted;
 use crate::values::policy::{Policy, Settings};
 use http::uri::PathAndQuery;
 use http::{Request, Response};
+use http_body::Body;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -23,7 +24,10 @@ use tower_service::Service;
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
-/// Retries a service of `http` requests whose body is `Clone`, as `#[retry]` would.
+/// Retries a service of `http` requests, as `#[retry]` would.
+///
+/// It resends a body that is `Clone` and of a known length, and any other with
+/// [`copy_with`](Self::copy_with).
 ///
 /// A POST or a PATCH is retried only if it has an `Idempotency-Key` header, or was refused. Errors
 /// are boxed, and judged by their causes. The layer shares its retries with any `#[retry]` around it.
@@ -40,40 +44,95 @@ type BoxError = Box<dyn std::error::Error + Send + Sync>;
 /// # Ok(()) }
 /// ```
 #[derive(Debug, Clone)]
-pub struct RetryLayer(Resender);
+pub struct RetryLayer<C = Cloned>(Resender, C);
 
 /// The service that a [`RetryLayer`] makes.
 #[derive(Debug, Clone)]
-pub struct RetryService<S> {
+pub struct RetryService<S, C = Cloned> {
     inner: S,
-    resender: Arc<Resender>,
+    layer: Arc<RetryLayer<C>>,
+}
+
+/// Copies a request with `Clone`.
+#[derive(Debug, Clone, Copy)]
+pub struct Cloned;
+
+/// How the layer gets the request for each attempt.
+pub trait CopyRequest<B>: Send + Sync + 'static {
+    /// `None` if the request can be sent only once.
+    fn copy(&self, request: &Request<B>) -> Option<Request<B>>;
+
+    /// What must stay the same for a copy to have the same body.
+    fn length(&self, _: &B) -> Option<u64> {
+        None
+    }
+}
+
+/// The clones of a stream may share one position, which shows only in its length.
+impl<B: Body + Clone> CopyRequest<B> for Cloned {
+    fn copy(&self, request: &Request<B>) -> Option<Request<B>> {
+        self.length(request.body()).map(|_| request.clone())
+    }
+
+    fn length(&self, body: &B) -> Option<u64> {
+        body.size_hint().exact()
+    }
+}
+
+impl<B, F> CopyRequest<B> for F
+where
+    F: Fn(&Request<B>) -> Option<Request<B>> + Send + Sync + 'static,
+{
+    fn copy(&self, request: &Request<B>) -> Option<Request<B>> {
+        self(request)
+    }
 }
 
 impl RetryLayer {
     /// One with this policy.
     #[must_use]
     pub fn new(policy: Policy) -> Self {
-        Self(Resender::new(policy))
+        Self(Resender::new(policy), Cloned)
     }
 
+    /// Makes each attempt's request with `copy`, which must give the whole body every time. If it gives
+    /// `None`, the request is sent once.
+    ///
+    /// ```
+    /// use retry_runtime::{Policy, RetryLayer};
+    ///
+    /// let layer = RetryLayer::new(Policy::DEFAULT)
+    ///     .copy_with(|request: &http::Request<Vec<u8>>| Some(request.clone()));
+    /// ```
+    #[must_use]
+    pub fn copy_with<B, F>(self, copy: F) -> RetryLayer<F>
+    where
+        F: Fn(&Request<B>) -> Option<Request<B>> + Clone + Send + Sync + 'static,
+    {
+        RetryLayer(self.0, copy)
+    }
+}
+
+impl<C> RetryLayer<C> {
     guard_options!();
 }
 
-impl<S> Layer<S> for RetryLayer {
-    type Service = RetryService<S>;
+impl<S, C: Clone> Layer<S> for RetryLayer<C> {
+    type Service = RetryService<S, C>;
 
     fn layer(&self, inner: S) -> Self::Service {
-        RetryService { inner, resender: Arc::new(self.0.clone()) }
+        RetryService { inner, layer: Arc::new(self.clone()) }
     }
 }
 
-impl<S, B, R> Service<Request<B>> for RetryService<S>
+impl<S, C, B, R> Service<Request<B>> for RetryService<S, C>
 where
     S: Service<Request<B>, Response = Response<R>, Error: Into<BoxError>, Future: Send>
         + Clone
         + Send
         + 'static,
-    B: Clone + Send + 'static,
+    C: CopyRequest<B>,
+    B: Send + 'static,
     R: 'static,
 {
     type Response = Response<R>;
@@ -89,25 +148,54 @@ where
         // Only the service that was polled is ready, and not its clone.
         let clone = self.inner.clone();
         let ready = std::mem::replace(&mut self.inner, clone);
-        let resender = Arc::clone(&self.resender);
-        let mut called = Called { spare: ready.clone(), ready: Some(ready), request };
-        Box::pin(async move { resender.run(&SITE, &mut called).await })
+        let (layer, spare) = (Arc::clone(&self.layer), ready.clone());
+        Box::pin(async move {
+            let RetryLayer(resender, copier) = &*layer;
+            let length = copier.length(request.body());
+            let mut called =
+                Called { ready: Some(ready), spare, copier, request: Some(request), length };
+            resender.run(&SITE, &mut called).await
+        })
     }
 }
 
-struct Called<S, B> {
+struct Called<'a, S, C, B> {
     ready: Option<S>,
     /// Each retry uses a clone, since a service whose `poll_ready` has failed must be discarded.
     spare: S,
-    request: Request<B>,
+    copier: &'a C,
+    request: Option<Request<B>>,
+    length: Option<u64>,
 }
 
-impl<S, B, R> Operation for Called<S, B>
+impl<S, C: CopyRequest<B>, B> Called<'_, S, C, B> {
+    /// Drops a request whose body an attempt has used up.
+    fn check_body(&mut self) {
+        self.request.take_if(|request| self.copier.length(request.body()) != self.length);
+        if self.request.is_none() {
+            forbid_resend();
+        }
+    }
+
+    fn next_request(&mut self) -> Result<Request<B>, BoxError> {
+        // A connection may have gone on reading during the wait.
+        self.check_body();
+        let copy = self.request.as_ref().and_then(|request| self.copier.copy(request));
+        let request = copy.or_else(|| {
+            forbid_resend();
+            self.request.take()
+        });
+        request.ok_or_else(|| "an earlier attempt has used up the request's body".into())
+    }
+}
+
+impl<S, C, B, R> Operation for Called<'_, S, C, B>
 where
     S: Service<Request<B>, Response = Response<R>, Error: Into<BoxError>, Future: Send>
         + Clone
         + Send,
-    B: Clone + Send,
+    C: CopyRequest<B>,
+    B: Send,
 {
     type Value = Response<R>;
     type Error = BoxError;
@@ -124,16 +212,19 @@ where
             poll_fn(|cx| service.poll_ready(cx).map_err(Into::into)).await?;
             service
         };
-        let uri = self.request.uri();
+        let request = self.next_request()?;
+        let uri = request.uri();
         let exchange = Outgoing {
-            method: self.request.method(),
+            method: request.method(),
             url: uri.path_and_query().map_or("", PathAndQuery::as_str),
             server: uri.authority().and_then(|all| all.as_str().rsplit('@').next()).unwrap_or(""),
-            headers: self.request.headers(),
+            headers: request.headers(),
             body: None,
         }
         .begin()?;
-        match service.call(self.request.clone()).await.map_err(Into::into) {
+        let result = service.call(request).await.map_err(Into::into);
+        self.check_body();
+        match result {
             Ok(mut response) => {
                 if exchange.is_in_body {
                     response.extensions_mut().insert(Accounted);

@@ -7,7 +7,19 @@ use crate::values::classify::Classify;
 pub struct Watched<T>(pub(crate) T);
 
 /// Its `send()` or `commit()` takes it by value.
-pub trait Sendable {}
+pub trait Sendable {
+    type Request;
+
+    fn into_request(self) -> Self::Request;
+}
+
+impl<T: Sendable> Sendable for Box<T> {
+    type Request = T::Request;
+
+    fn into_request(self) -> T::Request {
+        (*self).into_request()
+    }
+}
 
 /// Its `execute(request)` sends a request.
 pub trait Executor {
@@ -15,6 +27,18 @@ pub trait Executor {
 
     fn client(&self) -> Self::Client;
 }
+
+/// Tells whether a call of `execute` on a type that dereferences to a client reaches the client.
+///
+/// Taken by value, this is found before the client's own method, but after any of a wrapper's.
+pub trait Reach: Sized {
+    /// Never called: only its type is asked for.
+    fn execute(self, (): ()) -> Reached {
+        Reached
+    }
+}
+
+pub struct Reached;
 
 pub trait Reply {
     /// Shows it to the running attempts.
@@ -45,6 +69,32 @@ macro_rules! through {
     )*};
 }
 through!(&T, &mut T, Box<T>, std::rc::Rc<T>, std::sync::Arc<T>, std::sync::LazyLock<T>);
+
+/// Makes a client's request and the client itself known.
+#[cfg(any(feature = "reqwest", feature = "reqwest-012"))]
+macro_rules! watched {
+    ($request:ty, $client:ty) => {
+        impl $crate::integrations::watch::Sendable for $request {
+            type Request = Self;
+
+            fn into_request(self) -> Self {
+                self
+            }
+        }
+
+        impl $crate::integrations::watch::Executor for $client {
+            type Client = Self;
+
+            fn client(&self) -> Self {
+                self.clone()
+            }
+        }
+
+        impl $crate::integrations::watch::Reach for $client {}
+    };
+}
+#[cfg(any(feature = "reqwest", feature = "reqwest-012"))]
+pub(crate) use watched;
 
 /// Judges an `Ok` value that is a response by its status.
 pub(crate) fn judge_responses<'a, T: Reply + Classify>() -> ValueJudge<'a, T> {

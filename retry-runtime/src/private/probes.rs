@@ -40,7 +40,7 @@ macro_rules! levels {
         }
     };
 }
-pub(super) use levels;
+pub(crate) use levels;
 
 levels!(<T, E> Erased, Foreign, Opaque, Anything);
 

@@ -123,7 +123,7 @@ pub(crate) enum Unrepeatable {
     UncheckedKey,
     TooManyKeys,
     NoRetry,
-    #[cfg(feature = "reqwest-middleware")]
+    #[cfg(any(feature = "reqwest-middleware", feature = "tower"))]
     UnclonableBody,
 }
 
@@ -152,9 +152,9 @@ impl Unrepeatable {
                  a finished write"
             }
             Self::NoRetry => "not retrying: the body called `no_retry()`",
-            #[cfg(feature = "reqwest-middleware")]
+            #[cfg(any(feature = "reqwest-middleware", feature = "tower"))]
             Self::UnclonableBody => {
-                "not retrying: the request's body can't be cloned; `#[retry]` can build it anew"
+                "not retrying: the request's body can't be sent again; `#[retry]` can build it anew"
             }
         }
     }

@@ -28,12 +28,14 @@ pub fn check(config: &Config, function: &Function, errors: &mut Errors) {
              `idempotent` if running this body twice does no harm, or `key = order.id` and send \
              `idempotency_key` with the request",
         ),
+        Claim::Idempotent if function.is_read_only() => {}
         Claim::Idempotent => {
             if let Some(Write { method, tokens }) = mentions.writes.first() {
                 let message = format!(
                     "a repeated {method} can apply twice; replace `idempotent` with `key = \
-                     order.id` and send `idempotency_key`, or say why it is safe, such as \
-                     `idempotent = \"a search that only reads\"`"
+                     order.id` and send `idempotency_key`; if it only reads, as a search or a token \
+                     request does, put `#[observe(read_only)]` on the function that sends it; or say why \
+                     a repeat is safe with `idempotent = \"reason\"`"
                 );
                 errors.add(tokens, message);
             }
@@ -54,7 +56,8 @@ pub fn check(config: &Config, function: &Function, errors: &mut Errors) {
                 let times = if uses == 1 { "once".to_owned() } else { format!("{uses} times") };
                 let message = format!(
                     "the body makes {writes} writes but uses `idempotency_key` {times}, so a retry would apply \
-                     one of them twice; give each its own key, such as `idempotency_key.part(\"refund\")`"
+                     one of them twice; give each its own key, such as `idempotency_key.part(\"refund\")`, \
+                     or move one that only reads to a helper with `#[observe(read_only)]`"
                 );
                 errors.add(tokens, message);
             }

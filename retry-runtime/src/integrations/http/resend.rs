@@ -1,8 +1,10 @@
 //! What the middleware and the layer share: the attribute's loop, around one request.
 
+use crate::context;
 use crate::drivers::operation::{self, Operation};
 use crate::drivers::options::{Overrides, Site};
 use crate::guards::{Breaker, Budget};
+use crate::values::event::Unrepeatable;
 use crate::values::policy::Policy;
 
 /// A policy with its guards.
@@ -32,6 +34,11 @@ impl Resender {
         };
         operation::retry(&overrides, request).await
     }
+}
+
+/// Ends the retries of a request that there is no copy of.
+pub(crate) fn forbid_resend() {
+    context::with_innermost(|frame| frame.ledger.forbid_repeat(Unrepeatable::UnclonableBody));
 }
 
 /// The builder methods of a layer whose field `0` is a `Resender`.

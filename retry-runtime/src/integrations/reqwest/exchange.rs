@@ -4,7 +4,7 @@ use super::multipart;
 use super::reqwest::{self, blocking};
 use crate::integrations::http::request::{Exchange, Outgoing, never_sent};
 use crate::integrations::http::response::{Accounted, Head, is_error};
-use crate::integrations::watch::{Executor, Reply, Sendable, Watched};
+use crate::integrations::watch::{Reply, Watched, watched};
 use crate::values::classify::Classify;
 use std::error::Error;
 
@@ -52,15 +52,7 @@ macro_rules! common {
             }
         }
 
-        impl Sendable for $module::RequestBuilder {}
-
-        impl Executor for $module::Client {
-            type Client = Self;
-
-            fn client(&self) -> Self {
-                self.clone()
-            }
-        }
+        watched!($module::RequestBuilder, $module::Client);
     )*};
 }
 common!(reqwest, blocking);

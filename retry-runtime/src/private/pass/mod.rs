@@ -13,15 +13,28 @@
 //!               }
 //! ```
 //!
-//! For a known type `enter` returns `!`, so the borrow checker sees no second use of `x`.
+//! For a known type `enter` returns `!`, so the borrow checker sees no second use of `x`. A receiver
+//! that can't even be named twice, such as `list[next()]`, is asked for its type in `unevaluated`.
 
-pub use steps::{Ignore as _, IgnoreRef as _, Leave as _, Pass as _, Peek as _, Take as _};
+mod clients;
+pub mod unevaluated;
+
+pub use crate::integrations::watch::Reach;
+pub use clients::never;
+
+/// The traits that the inserted calls need in scope.
+pub mod methods {
+    pub use super::clients::NotFound as _;
+    pub use super::steps::{
+        Ignore as _, IgnoreRef as _, Leave as _, Lend as _, Pass as _, Peek as _, Take as _,
+    };
+}
 
 mod steps {
-    use crate::integrations::watch::{Executor, Reply, Sendable, Watched};
+    use crate::integrations::watch::{Reply, Sendable, Watched};
 
     pub struct Passing<T>(pub T);
-    pub struct Peeking<'a, T: ?Sized>(&'a T);
+    pub struct Peeking<'a, T: ?Sized>(pub(super) &'a T);
     pub struct Peeked;
     /// The body's own call, which is made.
     pub struct Original;
@@ -44,9 +57,17 @@ mod steps {
 
     impl<T: ?Sized> Peek for T {}
 
+    pub trait Lend {
+        fn __retry_lend(&mut self) -> &mut Self {
+            self
+        }
+    }
+
+    impl<T: ?Sized> Lend for T {}
+
     pub trait Take: Sendable + Sized {
-        fn __retry_take(self) -> Result<Watched<Self>, Unused> {
-            Ok(Watched(self))
+        fn __retry_take(self) -> Result<Watched<Self::Request>, Unused> {
+            Ok(Watched(self.into_request()))
         }
     }
 
@@ -68,10 +89,6 @@ mod steps {
             self.__retry_value()
         }
 
-        fn __retry_client(self) -> T {
-            self.__retry_value()
-        }
-
         fn __retry_response(self) -> T {
             self.__retry_value()
         }
@@ -86,10 +103,6 @@ mod steps {
     pub trait IgnoreRef<'a, T: ?Sized>: Sized {
         fn __retry_reference(self) -> &'a T;
 
-        fn __retry_client(self) -> Result<Unused, Original> {
-            Err(Original)
-        }
-
         fn __retry_response(self) -> Peeked {
             Peeked
         }
@@ -102,14 +115,8 @@ mod steps {
     }
 
     impl<T: Sendable> Passing<T> {
-        pub fn __retry_request(self) -> Watched<T> {
-            Watched(self.0)
-        }
-    }
-
-    impl<T: Executor> Passing<T> {
-        pub fn __retry_client(self) -> Watched<T::Client> {
-            Watched(self.0.client())
+        pub fn __retry_request(self) -> Watched<T::Request> {
+            Watched(self.0.into_request())
         }
     }
 
@@ -117,13 +124,6 @@ mod steps {
         pub fn __retry_response(self) -> T {
             self.0.note();
             self.0
-        }
-    }
-
-    impl<T: Executor> Peeking<'_, T> {
-        #[expect(clippy::unnecessary_wraps, reason = "the same form as for other types")]
-        pub fn __retry_client(self) -> Result<Watched<T::Client>, Unused> {
-            Ok(Watched(self.0.client()))
         }
     }
 

@@ -1,0 +1,4 @@
+#[retry_runtime::observe(read_only = false)]
+async fn search() {}
+
+fn main() {}
