@@ -131,3 +131,19 @@ async fn a_commit_whose_answer_is_lost_is_not_repeated() {
     assert_eq!((result.is_err(), rows), (true, 1));
     assert_eq!((report.stop(), report.may_have_applied()), (Some(Stop::Unrepeatable), true));
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_transaction_in_a_closure_is_a_write_too() {
+    #[retry(idempotent)]
+    async fn insert(port: u16) -> sqlx::Result<()> {
+        let mut connection = connect(port).await?;
+        connection.transaction(|tx| Box::pin(run(tx, "INSERT INTO refunds VALUES (1)"))).await
+    }
+    let mut connection = connect(port()).await.unwrap();
+    run(&mut connection, "CREATE TABLE refunds (id int)").await.unwrap();
+    let (result, report) = quickly(insert(lose_commits().await)).await;
+    let count = sqlx::query_scalar::<_, i64>("SELECT count(*) FROM refunds");
+    assert_eq!((result.is_err(), count.fetch_one(&mut connection).await.unwrap()), (true, 1));
+    assert!(report.may_have_applied());
+}

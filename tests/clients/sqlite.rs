@@ -1,7 +1,7 @@
 use crate::{judged, quickly};
-use retry_runtime::{Stop, retry};
-use sqlx::SqlitePool;
+use retry_runtime::{Stop, retry, retrying};
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions};
+use sqlx::{Connection, SqlitePool};
 use std::time::Duration;
 
 async fn database(name: &str, connections: u32) -> SqlitePool {
@@ -56,4 +56,60 @@ async fn a_commit_is_repeated_only_if_it_was_refused() {
     let pool = database("committed", 1).await;
     let (_, report) = quickly(insert(&pool)).await;
     assert_eq!((report.stop(), report.may_have_applied()), (Some(Stop::Unrepeatable), true));
+}
+
+#[tokio::test]
+async fn a_commit_has_a_key_only_where_key_in_says_so_and_a_savepoint_is_no_write() {
+    async fn store(connection: &mut sqlx::SqliteConnection, key: &str) -> sqlx::Result<()> {
+        sqlx::query("INSERT OR IGNORE INTO rows VALUES (?)")
+            .bind(key)
+            .execute(connection)
+            .await
+            .map(drop)
+    }
+    let lost = || Err(sqlx::Error::Io(std::io::ErrorKind::ConnectionReset.into()));
+    let pool = &database("keys", 1).await;
+    let unstated = retrying!(max = 1, key = pool.size(), async || -> sqlx::Result<()> {
+        let mut transaction = pool.begin().await?;
+        store(&mut transaction, idempotency_key.as_ref()).await?;
+        transaction.commit().await?;
+        lost()
+    });
+    let stated = retrying!(
+        max = 1,
+        key = pool.size(),
+        key_in = transaction,
+        async || -> sqlx::Result<()> {
+            let key = idempotency_key.to_string();
+            pool.acquire()
+                .await?
+                .transaction(|tx| Box::pin(async move { store(tx, &key).await }))
+                .await?;
+            lost()
+        }
+    );
+    let in_a_closure = retrying!(max = 1, idempotent, async || -> sqlx::Result<()> {
+        let mut connection = pool.acquire().await?;
+        connection.transaction(|tx| Box::pin(store(tx, "a"))).await?;
+        lost()
+    });
+    let rolled_back = retrying!(max = 1, idempotent, async || -> sqlx::Result<()> {
+        pool.acquire().await?.transaction(|_| Box::pin(async move { lost() })).await
+    });
+    let savepoint = retrying!(max = 1, idempotent, async || -> sqlx::Result<()> {
+        let mut transaction = pool.begin().await?;
+        transaction.begin().await?.commit().await?;
+        lost()
+    });
+    let reports = [
+        quickly(unstated).await.1,
+        quickly(stated).await.1,
+        quickly(in_a_closure).await.1,
+        quickly(rolled_back).await.1,
+        quickly(savepoint).await.1,
+    ];
+    assert_eq!(
+        reports.map(|report| (report.attempts(), report.may_have_applied())),
+        [(1, true), (2, true), (1, true), (2, false), (2, false)]
+    );
 }
