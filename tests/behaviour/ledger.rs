@@ -7,11 +7,11 @@ use futures_util::{FutureExt, StreamExt, stream};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use reqwest::{Client, Method, RequestBuilder};
-use retry_runtime::{IdempotencyKey, Policy, no_retry, observe, policy, retry};
+use retry_runtime::{IdempotencyKey, Policy, Stop, no_retry, observe, policy, retry};
 use std::collections::HashMap;
 
 const PAYMENTS: u64 = 3000;
-const SPELLINGS: u64 = 11;
+const SPELLINGS: u64 = 19;
 const QUICK: Policy = policy!(max = 3, timeout = "150ms");
 
 #[derive(Clone, Copy)]
@@ -91,6 +91,70 @@ impl Payment<'_> {
         send_unseen(self.request()).await
     }
 
+    /// The order's number is in every request, and the key field only in the last.
+    #[retry(policy = QUICK, key = self.order)]
+    async fn after_an_email(self) -> Paid {
+        send(self.request().body(format!("mail {}", self.order))).await?;
+        send(self.request().header("Idempotency-Key", idempotency_key)).await
+    }
+
+    #[retry(policy = QUICK, key = self.order)]
+    async fn with_its_key_in_the_query(self) -> Paid {
+        tracing::trace!(%idempotency_key);
+        send(self.request()).await
+    }
+
+    #[retry(policy = QUICK, idempotent)]
+    async fn through_a_match(self) -> Paid {
+        let request = self.request();
+        match self.url.get(..4) {
+            Some(token) => request.bearer_auth(token),
+            None => request,
+        }
+        .send()
+        .await?
+        .error_for_status()?;
+        Ok(())
+    }
+
+    #[retry(policy = QUICK, idempotent = "a token")]
+    async fn under_a_reason(self) -> Paid {
+        send(self.request().header("Idempotency-Key", rand::random::<u64>())).await
+    }
+
+    #[observe(read_only)]
+    async fn token(self) -> Paid {
+        send(self.http.post(format!("{}receipt", self.url)).query(&[("order", self.order)])).await
+    }
+
+    #[retry(policy = QUICK, key = self.order)]
+    async fn after_a_token(self) -> Paid {
+        self.token().await?;
+        send(self.request().header("Idempotency-Key", idempotency_key)).await
+    }
+
+    #[cfg(feature = "clients")]
+    async fn in_a_layer(self, is_tower: bool) -> Paid {
+        use retry_runtime::{RetryLayer, RetryMiddleware};
+        use tower::{Layer, ServiceExt};
+        let (http, request) = (self.http.clone(), self.request().build()?);
+        let status = if is_tower {
+            let request =
+                http::Request::post(request.url().as_str()).body(format!("o{}", self.order))?;
+            let forward = tower::service_fn(move |request: http::Request<String>| {
+                http.execute(request.try_into().unwrap()).map(|sent| sent.map(http::Response::from))
+            });
+            let service = RetryLayer::new(QUICK).layer(forward);
+            service.oneshot(request).await.map_err(anyhow::Error::from_boxed)?.status()
+        } else {
+            let http =
+                reqwest_middleware::ClientBuilder::new(http).with(RetryMiddleware::new(QUICK));
+            http.build().execute(request).await?.status()
+        };
+        anyhow::ensure!(status.is_success());
+        Ok(())
+    }
+
     async fn pay(self) -> Paid {
         let key = IdempotencyKey::new;
         match self.order % SPELLINGS {
@@ -104,6 +168,14 @@ impl Payment<'_> {
             7 => self.keyed(IdempotencyKey::random(), true).await,
             8 => self.with_its_key_elsewhere().await,
             9 => self.declared_unrepeatable().await,
+            10 => self.after_an_email().await,
+            11 => self.with_its_key_in_the_query().await,
+            12 => self.through_a_match().await,
+            13 => self.under_a_reason().await,
+            14 => self.after_a_token().await,
+            15 => tokio::time::timeout(ms(20), self.keyed(key(self.order), true)).await?,
+            #[cfg(feature = "clients")]
+            spelling @ (16 | 17) => self.in_a_layer(spelling == 16).await,
             _ => self.guarded_by_when().await,
         }
     }
@@ -119,7 +191,8 @@ impl Payment<'_> {
 impl<'a> Payment<'a> {
     fn nested(self, layers: u64) -> LocalBoxFuture<'a, Paid> {
         // An outer layer has its own `when`, so it would repeat what only the inner one guards.
-        if layers == 0 || self.order % SPELLINGS == SPELLINGS - 1 {
+        if layers == 0 || self.order % SPELLINGS >= if cfg!(feature = "clients") { 18 } else { 16 }
+        {
             self.pay().boxed_local()
         } else {
             self.in_layers(layers).boxed_local()
@@ -168,6 +241,8 @@ async fn no_payment_is_applied_twice_or_wrongly_denied() {
             42..48 => Step::status(503),
             48..58 => Step::status(429),
             58..64 => Step::status(402),
+            64..68 => Step::status(408).charging(),
+
             _ => Step::ok("paid").charging(),
         }),
     );
@@ -180,15 +255,26 @@ async fn no_payment_is_applied_twice_or_wrongly_denied() {
         .await;
     tokio::time::sleep(ms(100)).await;
 
-    let (mut cleared, mut retried) = (0, 0);
+    let (mut cleared, mut retried, mut safe, mut not_retried) = (0, 0, 0, 0);
     for (order, (result, report)) in results {
         let charges = server.charges(&format!("o{order}"));
         let context =
             format!("order {order}, spelling {}: {charges} charges, {result:?}", order % SPELLINGS);
         assert!(charges <= 1 && (charges == 1 || result.is_err()), "{context}");
-        assert!(charges == 0 || report.may_have_applied(), "{context}");
+        let emails = server.charges(&format!("mail {order}"));
+        assert!(emails <= 1, "{emails} emails, {context}");
+        assert!(charges + emails == 0 || report.may_have_applied(), "{context}");
+        // These send one key in a key header, and nothing else that writes.
+        if matches!(order % SPELLINGS, 4 | 5 | 14) {
+            safe += 1;
+            not_retried += usize::from(report.stop() == Some(Stop::Unrepeatable));
+        }
         cleared += usize::from(!report.may_have_applied());
         retried += usize::from(result.is_ok() && !report.waits().is_empty());
     }
+    println!(
+        "{not_retried} of {safe} safe calls were held back, and {cleared} were known to be unpaid"
+    );
+    assert_eq!(not_retried, 0);
     assert!(cleared > 50 && retried > 200, "both must be common: {cleared}, {retried}");
 }
