@@ -55,11 +55,14 @@ mod token {
                 401
             })
         });
-        let mut api = Api { http: client(), url, token: "old".into() };
+        let mut api = Api { http: client(), url, token: "old".into(), is_fresh: false };
         let (result, report) = retry_runtime::report(api.profile()).await;
         assert!(result.is_ok() && report.waits() == [std::time::Duration::ZERO]);
         api.token = "old".into();
         assert!(api.profile().await.is_err() && server.hits("/token") == 2);
+        server.script("/", [503, 401, 401].map(Step::status));
+        let (_, report) = quickly(api.profile()).await;
+        assert_eq!((report.attempts(), server.hits("/token")), (3, 3));
     }
 }
 
@@ -105,9 +108,11 @@ mod download {
             (Server::start().await, (0..=255).cycle().take(1 << 21).collect::<Vec<u8>>());
         let (whole, mut cuts) = (file.clone(), 0..20);
         let url = server.route("/", move |request| {
-            let range = request.header("Range").unwrap().trim_start_matches("bytes=");
+            let range = request.header("Range").map_or("0-", |range| &range["bytes=".len()..]);
             let from: usize = range.trim_end_matches('-').parse().unwrap();
-            let step = Step::status(206).body(&whole[from..]);
+            let range = format!("bytes {from}-{}/{}", whole.len() - 1, whole.len());
+            let step = Step::status(206).header("Content-Range", range).header("ETag", "\"a\"");
+            let step = step.body(&whole[from..]);
             if cuts.next().is_some() { step.cut() } else { step }
         });
         let mut out = Vec::new();
@@ -242,7 +247,10 @@ mod layers {
         assert_eq!(quickly(http.post(&url).send()).await.1.attempts(), 1);
         assert_eq!(server.hits("/"), 6);
         let dead = tower::service_fn(async |_| http::Response::builder().status(503).body(()));
-        assert_eq!(quickly(service(dead).oneshot(http::Request::new(()))).await.1.attempts(), 5);
+        assert_eq!(
+            quickly(service(dead).oneshot(http::Request::new(String::new()))).await.1.attempts(),
+            5
+        );
     }
 }
 
