@@ -19,10 +19,12 @@ async fn main() -> anyhow::Result<()> {
     flaky::show_logs();
     let server = flaky_shop().await;
     let shop = Shop::new(flaky::client(), server.url(""), policy);
+    println!("=> found {:?}", shop.search("tea").await?);
     for order in shop.orders().await? {
         let receipt = shop.pay(&order).await?;
         let charges = server.charges(&serde_json::to_string(&order)?);
         ensure!(charges == 1, "{} was charged {charges} times", order.id);
+        shop.email(&order).await?;
         println!("=> {} is paid: {receipt}", order.id);
     }
     Ok(())
@@ -33,10 +35,11 @@ async fn flaky_shop() -> Server {
     let first = Step::ok(r#"{"orders": [{"id": "order-1", "cents": 500}], "next": 2}"#);
     let second = Step::ok(r#"{"orders": [{"id": "order-2", "cents": 1999}]}"#);
     server.script("/orders", [first, Step::status(502), second.clone().cut(), second]);
-    let paid = Step::ok(r#"{"receipt": "thank you"}"#).charging();
-    server.script(
-        "/payments",
-        [Step::reset().charging(), paid.clone(), Step::ok(r#""locked""#), paid],
-    );
+    server.script("/oauth/token", [Step::status(503), Step::ok(r#""secret""#)]);
+    server.script("/search", [Step::reset(), Step::ok(r#"[{"id": "order-1", "cents": 500}]"#)]);
+    server.script("/emails", [Step::ok(r#""sent""#)]);
+    let paid = Step::ok(r#""thank you""#).charging();
+    let locked = Step::status(503).body("the order is being changed");
+    server.script("/payments", [Step::reset().charging(), paid.clone(), locked, paid]);
     server
 }
