@@ -4,10 +4,12 @@ mod backoff;
 mod blocking;
 mod compile;
 mod contenders;
+mod download;
 mod features;
 mod http;
 mod layers;
 mod measure;
+mod nginx;
 mod overhead;
 mod peers;
 mod reality;
@@ -16,7 +18,7 @@ mod work;
 use anyhow::{Context, bail};
 use work::Work;
 
-const PARTS: [&str; 10] = [
+const PARTS: [&str; 11] = [
     "peers",
     "overhead",
     "blocking",
@@ -25,6 +27,7 @@ const PARTS: [&str; 10] = [
     "features",
     "http",
     "reality",
+    "download",
     "functions",
     "dependencies",
 ];
@@ -53,6 +56,7 @@ fn run(part: &str) -> anyhow::Result<()> {
         "features" => features::run(),
         "http" => http::run()?,
         "reality" => reality::run()?,
+        "download" => download::run()?,
         "functions" => compile::functions()?,
         "dependencies" => compile::dependencies()?,
         _ => bail!("unknown part {part:?}; the parts are {}", PARTS.join(", ")),

@@ -1,11 +1,11 @@
 //! The storm model's two main cases, on real sockets, threads and time.
 
-use anyhow::{Context, ensure};
+use crate::nginx::{self, Nginx};
+use anyhow::Context;
 use backon::{ExponentialBuilder, Retryable};
 use reqwest::Client;
 use reqwest_retry::RetryTransientMiddleware;
 use reqwest_retry::policies::ExponentialBackoff;
-use std::process::{Child, Command};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
@@ -100,37 +100,12 @@ async fn outage(contender: usize) -> anyhow::Result<String> {
     Ok(format!("{load:.2}x, {percent:.1}%, 90% in {:.1} s", slow.as_secs_f64()))
 }
 
-struct Nginx(Child);
-
-impl Drop for Nginx {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
-
 async fn rate_limit(contender: usize) -> anyhow::Result<String> {
     const CALLS: usize = 800;
-    let (folder, address) =
-        (tempfile::tempdir()?, TcpListener::bind("127.0.0.1:0").await?.local_addr()?);
-    let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-        .map(|kind| format!("{kind}_temp_path .;"))
-        .concat();
-    let settings = format!(
-        "daemon off; master_process off; pid pid; events {{ worker_connections 1000; }}
-         http {{ access_log requests; {temporary} limit_req_zone $server_port zone=all:1m rate=50r/s;
-           server {{ listen {address} backlog=1024; location / {{
-             limit_req zone=all burst=50 nodelay; limit_req_status 429; empty_gif; }} }} }}"
-    );
-    std::fs::write(folder.path().join("nginx.conf"), settings)?;
-    let mut nginx = Command::new("nginx");
-    let _nginx = Nginx(
-        nginx.arg("-p").arg(folder.path()).args(["-c", "nginx.conf", "-e", "errors"]).spawn()?,
-    );
-    let started = Instant::now();
-    while TcpStream::connect(address).await.is_err() {
-        ensure!(started.elapsed() < Duration::from_secs(5), "nginx did not start");
-        sleep(Duration::from_millis(10)).await;
-    }
+    let nginx =
+        Nginx::start("limit_req zone=all burst=50 nodelay; limit_req_status 429; empty_gif;")
+            .await?;
+    let (folder, address) = (&nginx.folder, nginx.address);
     let (http, started) = (Client::builder().no_proxy().build()?, Instant::now());
     let calls: JoinSet<_> =
         (0..CALLS).map(|_| call(contender, http.clone(), format!("http://{address}/"))).collect();
@@ -142,7 +117,7 @@ async fn rate_limit(contender: usize) -> anyhow::Result<String> {
 
 pub fn run() -> anyhow::Result<()> {
     let runtime = tokio::runtime::Runtime::new()?;
-    let has_nginx = Command::new("nginx").arg("-v").output().is_ok();
+    let has_nginx = nginx::is_installed();
     println!(
         "| On real sockets | 100 calls/s, 200 ms answers, down for 5 s | 800 calls at once, nginx at 50/s |\n|---|---|---|"
     );
