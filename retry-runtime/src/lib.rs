@@ -105,6 +105,9 @@ pub use retry_macros::retry;
 /// `#[retry]` sees only its own body. With this, a helper's statuses, rate limits and writes count
 /// as if they stood there. `#[observe(crate = path)]` names a renamed dependency.
 ///
+/// `#[observe(read_only)]` says that the function's requests change nothing, as with a search or a
+/// request for a token. They stop no retry and need no key. It can stand beside `#[retry]`.
+///
 /// ```
 /// #[retry_runtime::observe]
 /// async fn text(request: reqwest::RequestBuilder) -> anyhow::Result<String> {
