@@ -12,6 +12,7 @@ use storm_model::{
 /// Shows what a retry policy does to a failing server, with the real retry code on virtual time.
 #[derive(Parser)]
 #[command(name = "storm", allow_negative_numbers = true)]
+#[expect(clippy::struct_excessive_bools, reason = "they are switches")]
 pub struct Flags {
     /// Run the standard scenarios instead, and fail if one misses its target
     #[arg(long)]

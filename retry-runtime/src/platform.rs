@@ -118,7 +118,7 @@ pub(crate) fn block_on_steps<T>(mut step: impl FnMut(&Waker) -> Step<T>) -> T {
         match step(&waker) {
             Step::Done(result) => return result,
             Step::Until(time) => {
-                thread::park_timeout(time.saturating_duration_since(Instant::now()))
+                thread::park_timeout(time.saturating_duration_since(Instant::now()));
             }
         }
     }

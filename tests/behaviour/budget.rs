@@ -16,6 +16,7 @@ use tokio::time::{Instant, sleep, timeout};
 const STEADY: Policy = policy!(jitter = none);
 
 /// Names the server of a script's failures, as a client's errors do.
+#[expect(clippy::needless_pass_by_value, reason = "for `map_err`")]
 fn named(error: io::Error) -> io::Error {
     #[derive(Debug, thiserror::Error, Classify)]
     #[error("connection reset")]

@@ -14,6 +14,7 @@ use std::time::Instant;
 
 /// What the wrappers around one future have set.
 #[derive(Clone, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each wrapper sets its own")]
 pub(crate) struct Scope {
     /// One for each enclosing `report`.
     pub reports: Vec<Arc<Mutex<Record>>>,

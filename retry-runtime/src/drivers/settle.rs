@@ -94,7 +94,8 @@ impl Call<'_> {
         self.log_breaker(decision.breaker);
 
         // A wait that is skipped has made the call older, but only after this event.
-        let now = situation.now - (started - self.engine.started());
+        let now =
+            situation.now.checked_sub(started - self.engine.started()).unwrap_or(situation.now);
         let mut event = self.event(Some(&log), now, decision.outcome, decision.next);
         event.status = failure.status;
         event.retry_after = failure.retry_after;
@@ -168,7 +169,7 @@ impl Call<'_> {
             writes::refuse(write);
         }
         context::for_each(|enclosing| {
-            self.secrets().for_each(|secret| enclosing.ledger.add_secret(secret))
+            self.secrets().for_each(|secret| enclosing.ledger.add_secret(secret));
         });
         context::with_innermost(|enclosing| {
             enclosing.log.note_inner_call(self.engine.spent());

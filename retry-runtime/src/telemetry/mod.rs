@@ -33,6 +33,6 @@ pub(crate) fn publish(event: &Event, name: impl FnOnce() -> &'static names::Name
     #[cfg(feature = "metrics")]
     metrics::record(event, &name().series);
     scope::read(|scope| {
-        scope.reports.iter().for_each(|record| lock(record).events.push(event.clone()))
+        scope.reports.iter().for_each(|record| lock(record).events.push(event.clone()));
     });
 }

@@ -39,7 +39,7 @@ fn a_key_is_found_however_its_first_character_is_escaped() {
     for text in ["/a-1", r"\/a-1", "%2Fa-1", r"\u002fa-1"] {
         assert!(find(text.as_bytes(), "/a-1").is_some(), "{text}");
     }
-    assert!(!find(br"\u002ea-1 %2Ea-1", "/a-1").is_some());
+    assert!(find(br"\u002ea-1 %2Ea-1", "/a-1").is_none());
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn policy(rng: &mut Rng, answer: Duration) -> Policy {
 pub fn program(seed: u64) -> Drill {
     let rng = &mut Rng::seed_from_u64(seed);
     let naming = [Naming::Requests, Naming::Errors, Naming::Nothing][rng.random_range(0..3)];
-    let mut drill = Drill { seed, naming, ..jobs(0, 0, 0) };
+    let mut drill = Drill { naming, seed, ..jobs(0, 0, 0) };
     let server = &mut drill.server;
     server.answer = span(rng, 0.005, 12.0);
     server.spread = rng.random_range(1.0..=2.0);

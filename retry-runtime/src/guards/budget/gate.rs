@@ -261,7 +261,7 @@ impl Gate {
             }
             Limiter::Pace(pace) if self.outage.is_down() => pace.search_again(),
             Limiter::Window(window) if member.was_limited && is_expected => {
-                window.widen(self.in_flight + 1, 1.0)
+                window.widen(self.in_flight + 1, 1.0);
             }
             Limiter::Pace(pace) if member.was_limited && !is_expected => pace.refused(now),
             Limiter::Window(_) | Limiter::Pace(_) => {}

@@ -105,12 +105,12 @@ impl Download {
             Progress { position: offset, total: None, validator: validator.map(Into::into) };
         match &mut self.state {
             State::Idle(transfer) if transfer.body.is_none() => {
-                transfer.progress = self.progress.clone()
+                transfer.progress = self.progress.clone();
             }
             State::Invalid(_) => {}
             _ => {
                 self.state =
-                    State::Invalid("`resume_from` must come before the first chunk".to_owned())
+                    State::Invalid("`resume_from` must come before the first chunk".to_owned());
             }
         }
         self
