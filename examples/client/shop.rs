@@ -146,12 +146,13 @@ mod tests {
     #[tokio::test]
     async fn a_throttled_payment_waits_and_a_declined_one_is_known_to_be_unpaid() {
         let (server, shop, order) = shop().await;
+        server.script("/oauth/token", [Step::ok(r#""secret""#)]);
         let throttled = Step::status(429).header("Retry-After", "30");
         server.script("/payments", [throttled, Step::status(402).body("expired")]);
 
         let (result, report) = report(testing::skip_waits(shop.pay(&order))).await;
 
         assert!(matches!(result, Err(ShopError::Api(_, text)) if text == "expired"));
-        assert!(report.waits()[1].as_secs() >= 30 && !report.may_have_applied());
+        assert!(report.waits()[0].as_secs() >= 30 && !report.may_have_applied());
     }
 }
