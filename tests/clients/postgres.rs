@@ -147,3 +147,41 @@ async fn a_transaction_in_a_closure_is_a_write_too() {
     assert_eq!((result.is_err(), count.fetch_one(&mut connection).await.unwrap()), (true, 1));
     assert!(report.may_have_applied());
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_full_pgbouncer_is_retried_and_a_wrong_login_is_not() {
+    let port = std::env::var("PGBOUNCER_PORT").unwrap().parse().unwrap();
+    let query =
+        async || having("08P01", async { run(&mut connect(port).await?, "SELECT 1").await }.await);
+    let stranger = format!("postgres://stranger@127.0.0.1:{port}/postgres?sslmode=disable");
+    assert_eq!(
+        judged!(sqlx::Error, having("08P01", PgConnection::connect(&stranger).await.map(drop))),
+        (1, None)
+    );
+    let mut first = connect(port).await.unwrap();
+    run(&mut first, "BEGIN").await.unwrap();
+    assert_eq!(judged!(sqlx::Error, query().await), (2, None), "no server connection is free");
+    let _others = (connect(port).await.unwrap(), connect(port).await.unwrap());
+    assert_eq!(judged!(sqlx::Error, query().await), (2, None), "no client may connect");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_pool_that_drops_read_only_connections_gets_over_a_failover() {
+    let write =
+        async |connection: &mut PgConnection| run(connection, "CREATE TEMP TABLE notes ()").await;
+    let demote = "SET default_transaction_read_only = on";
+    let mut demoted = connect(port()).await.unwrap();
+    run(&mut demoted, demote).await.unwrap();
+    assert_eq!(judged!(sqlx::Error, having("25006", write(&mut demoted).await)), (2, None));
+
+    let is_writable = "SELECT current_setting('transaction_read_only') = 'off'";
+    let pool = sqlx::postgres::PgPoolOptions::new().max_connections(1).before_acquire(
+        move |connection, _| Box::pin(sqlx::query_scalar(is_writable).fetch_one(connection)),
+    );
+    let pool =
+        pool.connect(&format!("postgres://postgres@127.0.0.1:{}/postgres", port())).await.unwrap();
+    run(&mut pool.acquire().await.unwrap(), demote).await.unwrap();
+    write(&mut pool.acquire().await.unwrap()).await.unwrap();
+}
