@@ -27,6 +27,15 @@ macro_rules! classified_error {
     };
 }
 
+#[cfg(any(feature = "tower", feature = "tonic"))]
+mod tower_errors {
+    use crate::values::failure::Failure;
+    use tower::{load_shed::error::Overloaded, timeout::error::Elapsed};
+
+    classified_error!(Elapsed, |_| Failure::caused(true, true));
+    classified_error!(Overloaded, |_| Failure::caused(true, false));
+}
+
 #[cfg(feature = "http")]
 pub(crate) mod http;
 mod io;
