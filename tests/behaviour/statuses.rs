@@ -42,8 +42,8 @@ async fn every_status_has_its_verdict() {
     let (server, http) = (Server::start().await, client());
     for status in 400..600 {
         let url = || server.script("/", [Step::status(status), Step::ok("")]);
-        let is_retried = matches!(status, 408 | 429 | 500..)
-            && ![501, 505, 506, 508, 510, 511, 525, 526].contains(&status);
+        let is_retried = matches!(status, 408 | 421 | 425 | 429 | 500..)
+            && ![501, 505, 506, 507, 508, 510, 511, 525, 526].contains(&status);
         let attempts = 1 + usize::from(is_retried);
         assert_eq!(quickly(get(&http, &url())).await.1.attempts(), attempts, "{status}");
         assert_eq!(quickly(response(&http, &url())).await.1.attempts(), attempts, "{status}");
@@ -122,4 +122,49 @@ async fn a_response_has_a_verdict_outside_any_call() {
     // A call's own `statuses` end with it.
     assert!(listed(&http, &server.script("/", [Step::status(503)])).await.is_err());
     assert_eq!(reqwest::StatusCode::SERVICE_UNAVAILABLE.classify(), Verdict::Transient);
+}
+
+#[tokio::test]
+async fn a_header_can_make_another_status_pass() {
+    let (server, http) = (Server::start().await, client());
+    // Whether it is retried, and whether as throttling.
+    let cases = [
+        (413, "Retry-After", "1", true, true),
+        (400, "x-amzn-ErrorType", "ThrottlingException:http://internal.amazon.com/", true, true),
+        (400, "x-amzn-ErrorType", "com.amazon.coral#RequestLimitExceeded", true, true),
+        (400, "x-amzn-ErrorType", "ValidationException", false, false),
+        (503, "x-envoy-overloaded", "true", true, true),
+        (422, "transient-error", "true", true, false),
+        (422, "transient-error", "false", false, false),
+    ];
+    for (status, name, value, is_retried, is_throttled) in cases {
+        let url = server.script("/", [Step::status(status).header(name, value)]);
+        let (_, report) = quickly(write(&http, &url)).await;
+        let failure = http.get(&url).send().await.unwrap().failure();
+        assert_eq!(
+            (report.attempts() > 1, failure.is_throttled()),
+            (is_retried, is_throttled),
+            "{name}: {value}"
+        );
+        assert_eq!(report.may_have_applied(), status == 503 || (status == 422 && is_retried));
+    }
+}
+
+#[tokio::test]
+async fn a_reset_time_may_have_an_offset() {
+    let (server, http) = (Server::start().await, client());
+    for time in [
+        "2030-01-01T05:30:09+05:30",
+        "2029-12-31T16:00:09.000-08:00",
+        "2030-01-01T01:00:09+0100",
+        "2030-01-01T00:00:09Z",
+    ] {
+        let step = Step::status(429).header("Date", "Tue, 01 Jan 2030 00:00:00 GMT");
+        let url = server.script("/", [step.header("x-ratelimit-reset", time)]);
+        assert_eq!(
+            http.get(url).send().await.unwrap().failure().retry_after(),
+            Some(ms(9000)),
+            "{time}"
+        );
+    }
 }

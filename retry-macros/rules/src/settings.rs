@@ -49,12 +49,12 @@ pub struct Statuses(pub [u64; 4]);
 impl Statuses {
     pub const NONE: Self = Self([0; 4]);
 
-    /// 408, 429, and the 5xx that don't describe a lasting state of the server.
+    /// Of IANA's registry, the 4xx that ask for a repeat and the 5xx that describe no lasting state.
     pub const DEFAULT: Self = {
         let mut set = Self::NONE;
         let mut status = 400;
         while status < 600 {
-            if matches!(status, 408 | 429 | 500 | 502..=504 | 507 | 509 | 512..525 | 527..) {
+            if matches!(status, 408 | 421 | 425 | 429 | 500 | 502..=504 | 509 | 512..525 | 527..) {
                 set = set.with(status);
             }
             status += 1;

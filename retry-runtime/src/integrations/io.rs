@@ -21,6 +21,11 @@ classified_error!(io::Error, |error| {
     })
 });
 
+/// What std has no kind for. From `winerror.h`: no free handles, a file that is shared or locked, no
+/// free sockets or buffers, and failed lookups. From `errno.h`: `ENFILE` and `EMFILE`.
+const PASSING_CODES: &[i32] =
+    if cfg!(windows) { &[4, 32, 33, 10024, 10055, 11001, 11002, 11003, 11004] } else { &[23, 24] };
+
 fn is_transient(error: &io::Error) -> bool {
     matches!(
         error.kind(),
@@ -38,14 +43,14 @@ fn is_transient(error: &io::Error) -> bool {
             | ErrorKind::NotConnected
             | ErrorKind::WouldBlock
             | ErrorKind::ResourceBusy
-    ) || is_failed_lookup(error)
-}
-
-/// std gives it no kind of its own.
-fn is_failed_lookup(error: &io::Error) -> bool {
-    const WINDOWS_CODES: std::ops::RangeInclusive<i32> = 11001..=11004;
-    causes::text(error).starts_with("failed to lookup address information")
-        || (cfg!(windows) && error.raw_os_error().is_some_and(|code| WINDOWS_CODES.contains(&code)))
+            | ErrorKind::Deadlock
+            | ErrorKind::ExecutableFileBusy
+            | ErrorKind::StaleNetworkFileHandle
+            // No port is free.
+            | ErrorKind::AddrInUse
+            | ErrorKind::AddrNotAvailable
+    ) || error.raw_os_error().is_some_and(|code| PASSING_CODES.contains(&code))
+        || causes::text(error).starts_with("failed to lookup address information")
 }
 
 impl OperationError for io::Error {

@@ -33,7 +33,7 @@ replies! {
     // reqwest hides a compressed body's length, so this can't be told from the next.
     whole_body_of_unfinished_gzip: TRANSIENT, Step::ok(&GZIP_HEADER[..10]).header("Content-Encoding", "gzip");
     gzip_without_a_length_cut_short: TRANSIENT, Step::raw([b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n", &GZIP_HEADER[..10]].concat());
-    invalid_chunk_size: PERMANENT, Step::raw(format!("{CHUNKED}zz\r\n"));
+    invalid_chunk_size: TRANSIENT, Step::raw(format!("{CHUNKED}zz\r\n"));
     not_http: PERMANENT, Step::raw("SSH-2.0-OpenSSH_9.2\r\n");
     redirect_loop: PERMANENT, Step::status(302).header("Location", "/");
 }

@@ -4,8 +4,28 @@ use super::waits;
 use crate::context::{self, writes};
 use crate::integrations::watch::Reply;
 use crate::values::failure::{Failure, Origin, Verdict, is_refusal};
-use http::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
+use http::header::{CONTENT_LENGTH, RETRY_AFTER, TRANSFER_ENCODING};
 use http::{Extensions, HeaderMap, Response, StatusCode, Version};
+
+/// The errors that the standard retry mode of AWS's SDKs counts as throttling.
+const AWS_THROTTLING: [&str; 14] = [
+    "BandwidthLimitExceeded",
+    "EC2ThrottledException",
+    "LimitExceededException",
+    "PriorRequestNotComplete",
+    "ProvisionedThroughputExceededException",
+    "RequestLimitExceeded",
+    "RequestThrottled",
+    "RequestThrottledException",
+    "SlowDown",
+    "ThrottledException",
+    "Throttling",
+    "ThrottlingException",
+    "TooManyRequestsException",
+    "TransactionInProgressException",
+];
+/// Adyen sends it while an earlier request with the same key is still running.
+const ADYEN_TRANSIENT: &str = "transient-error";
 
 /// The head of any client's response.
 #[derive(Clone, Copy)]
@@ -53,10 +73,10 @@ impl<'a> Head<'a> {
     }
 
     pub fn failure(self) -> Failure {
-        let flag = |name| {
-            self.headers.get(name)?.to_str().ok()?.trim().to_ascii_lowercase().parse::<bool>().ok()
-        };
-        let should_retry = flag("x-should-retry").or_else(|| flag("stripe-should-retry"));
+        let should_retry = self
+            .flag("x-should-retry")
+            .or_else(|| self.flag("stripe-should-retry"))
+            .or_else(|| self.flag(ADYEN_TRANSIENT).filter(|&is_transient| is_transient));
         let asked = waits::read(self.headers, self.status);
         let failure = Failure::default().with_status(self.status.as_u16()).with_url(self.url);
         Failure {
@@ -65,18 +85,36 @@ impl<'a> Head<'a> {
             } else {
                 Some(Verdict::Permanent)
             },
-            // GitHub and others refuse with 403 where the rest say 429.
-            is_throttled: failure.is_throttled
-                || (self.status == StatusCode::FORBIDDEN && asked.is_limit),
+            is_throttled: failure.is_throttled || self.is_throttling(&asked),
             is_overruled: should_retry.is_some(),
             is_response: true,
             ..failure.with_retry_after(asked.wait)
         }
     }
 
+    fn flag(self, name: &str) -> Option<bool> {
+        self.headers.get(name)?.to_str().ok()?.trim().to_ascii_lowercase().parse().ok()
+    }
+
+    /// Whether it says what others say with 429.
+    fn is_throttling(self, asked: &waits::Asked) -> bool {
+        // The name may have a namespace before it, and a URL after.
+        let aws_type = self.headers.get("x-amzn-errortype").and_then(|name| name.to_str().ok());
+        let is_aws = aws_type
+            .is_some_and(|name| name.split([':', '#']).any(|part| AWS_THROTTLING.contains(&part)));
+        match self.status {
+            // As from GitHub.
+            StatusCode::FORBIDDEN if asked.is_limit => true,
+            StatusCode::PAYLOAD_TOO_LARGE => self.headers.contains_key(RETRY_AFTER),
+            status => {
+                is_error(status) && (is_aws || self.headers.contains_key("x-envoy-overloaded"))
+            }
+        }
+    }
+
     /// Whether it says that the request's work was not done.
     pub fn is_refusal(self) -> bool {
-        is_refusal(self.status.as_u16())
+        is_refusal(self.status.as_u16()) && self.flag(ADYEN_TRANSIENT) != Some(true)
     }
 
     /// Shows the running attempts a response whose request they may not have seen.

@@ -24,7 +24,7 @@ const LASTING: [&str; 17] = [
     "notsupported",
     "invalidurl",
     "scheme",
-    "invalidchunk",
+    "withouttls",
 ];
 /// What they say in a handshake with a server that speaks no TLS.
 const NOT_TLS: [&str; 3] = ["corruptmessage", "wrongversionnumber", "packetlengthtoolong"];
@@ -58,6 +58,12 @@ fn is_transient(error: &DynError) -> bool {
     }
     if let Some(http2) = causes::find::<h2::Error>(error).filter(|http2| !http2.is_io()) {
         return is_transient_http2(http2);
+    }
+    let is_garbled =
+        |io: &io::Error| causes::text(io).to_ascii_lowercase().starts_with("invalid chunk");
+    // A proxy whose upstream fails in mid-body may write its error page into the chunks.
+    if socket_error(error).is_some_and(is_garbled) {
+        return true;
     }
     let kind = socket_error(error).map(io::Error::kind);
     if matches!(
@@ -93,5 +99,7 @@ fn is_transient_http2(error: &h2::Error) -> bool {
 fn the_sockets_own_error_tells_a_timeout_and_a_fault_on_this_side() {
     let judged = |kind: ErrorKind| failure(&io::Error::other(io::Error::from(kind)));
     assert_eq!(judged(ErrorKind::TimedOut), Failure::caused(true, true));
+    let tonic = io::Error::other("Connecting to HTTPS without TLS enabled");
+    assert_eq!(failure(&tonic), Failure::caused(false, false));
     assert_eq!(judged(ErrorKind::PermissionDenied), Failure::caused(false, false));
 }

@@ -100,7 +100,7 @@ impl<'a> Headers<'a> {
             Some(wait) if wait < UNIX_SECONDS => return seconds(wait),
             Some(time) if time < UNIX_MILLISECONDS => seconds(time)?,
             Some(time) => seconds(time / 1000.0)?,
-            None => since_epoch(date(text).or_else(|| humantime::parse_rfc3339_weak(text).ok())?)?,
+            None => since_epoch(date(text).or_else(|| rfc_3339(text))?)?,
         };
         // The server's own clock, since ours may differ.
         let now = since_epoch(self.text("date").and_then(date).unwrap_or_else(SystemTime::now))?;
@@ -117,6 +117,27 @@ fn number(text: &str) -> Option<f64> {
 fn seconds(seconds: f64) -> Option<Duration> {
     Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
         .filter(|wait| !wait.is_zero())
+}
+
+/// humantime reads only UTC.
+fn rfc_3339(text: &str) -> Option<SystemTime> {
+    const DATE_LENGTH: usize = "2000-01-01".len();
+    let Some(sign) = text.rfind(['+', '-']).filter(|&sign| sign > DATE_LENGTH) else {
+        return humantime::parse_rfc3339_weak(text).ok();
+    };
+    let local = humantime::parse_rfc3339_weak(&text[..sign]).ok()?;
+    let digits: u16 = text[sign + 1..].replace(':', "").parse().ok()?;
+    let minutes = if text.len() - sign == "+01".len() {
+        digits * 60
+    } else {
+        digits / 100 * 60 + digits % 100
+    };
+    let offset = Duration::from_secs(u64::from(minutes) * 60);
+    if text[sign..].starts_with('+') {
+        local.checked_sub(offset)
+    } else {
+        local.checked_add(offset)
+    }
 }
 
 /// An HTTP date, also with the zones and one-digit days that real servers send.
