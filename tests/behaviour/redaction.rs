@@ -210,3 +210,20 @@ async fn no_text_of_a_response_is_logged() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_url_in_a_name_or_without_its_scheme_is_cut_too() {
+    #[retry_runtime::retry(max = 0, name = format!("open {url}"), idempotent)]
+    async fn open(url: &str) -> reqwest::Result<()> {
+        flaky::client().get(url).send().await.map(drop)
+    }
+    for (url, shown) in [
+        ("ftp://ada:SECRET@localhost/SECRET", "ftp://localhost"),
+        ("ada:SECRET@localhost/SECRET", "localhost"),
+        ("localhost:80/botSECRET/", "localhost:80"),
+    ] {
+        let (_, report) = retry_runtime::report(open(url)).await;
+        assert_eq!(report.events()[0].function, format!("open {shown}"));
+        assert!(!format!("{report:?}").contains("SECRET"), "{report:?}");
+    }
+}

@@ -29,11 +29,13 @@ impl Name {
     }
 }
 
-/// A name that was made at run time, as one bounded line.
+/// A name that was made at run time, as one bounded line without secrets.
 pub(crate) fn intern(text: &str) -> &'static Name {
     static NAMES: Mutex<BTreeMap<&str, &Name>> = Mutex::new(BTreeMap::new());
-    let mut line = String::new();
-    super::redact::push_escaped(&mut line, super::redact::prefix(text, LONGEST_NAME));
+    if let Some(known) = lock(&NAMES).get(text) {
+        return known;
+    }
+    let line = super::redact::name(text, LONGEST_NAME);
     let mut names = lock(&NAMES);
     if let Some(known) = names.get(line.as_str()) {
         return known;

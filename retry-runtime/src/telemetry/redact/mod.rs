@@ -85,7 +85,14 @@ impl Text {
     }
 }
 
-pub(super) fn prefix(text: &str, bytes: usize) -> &str {
+/// A name that was made at run time, as one line of at most `bytes` before its escapes.
+pub(super) fn name(text: &str, bytes: usize) -> String {
+    let (mut line, read) = (String::new(), prefix(text, LONGEST_RAW));
+    push_escaped(&mut line, prefix(&urls::shorten(read, read.len() < text.len()), bytes));
+    line
+}
+
+fn prefix(text: &str, bytes: usize) -> &str {
     (0..=bytes.min(text.len())).rev().find_map(|end| text.get(..end)).unwrap_or_default()
 }
 
@@ -101,7 +108,7 @@ fn mask(mut text: &str, secret: &str) -> String {
     masked + text
 }
 
-pub(super) fn push_escaped(line: &mut String, text: &str) {
+fn push_escaped(line: &mut String, text: &str) {
     for character in text.chars() {
         // Line and paragraph separators, and the controls that reorder text.
         let misleads = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

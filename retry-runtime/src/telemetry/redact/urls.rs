@@ -117,6 +117,23 @@ fn push_without_queries(short: &mut String, text: &str) {
             .match_indices(['?', '#', '&'])
             .find(is_query)
             .map_or(content.len(), |(index, _)| index);
-        short.extend([&content[..end], &word[content.len()..]]);
+        let (before, shown) = without_scheme(content).unwrap_or(("", &content[..end]));
+        short.extend([before, shown, &word[content.len()..]]);
     }
+}
+
+/// Of a URL whose scheme was left out, as in `user:secret@host/x` or `host:80/secret`, what stands
+/// before it and its host.
+fn without_scheme(word: &str) -> Option<(&str, &str)> {
+    let colon = word.find([':', '/', '?']).filter(|&first| word[first..].starts_with(':'))?;
+    let start = word[..colon].rfind(['(', '"', '\'', '<', '=']).map_or(0, |opener| opener + 1);
+    let end = |from: usize| word[from..].find(['/', '?', '#']).map_or(word.len(), |end| from + end);
+    let has_port = word[colon + 1..end(colon)].parse::<u16>().is_ok();
+    let host = match word[colon..].rfind('@').map(|at| colon + at + 1) {
+        Some(_) if has_port => "…",
+        Some(host) => &word[host..end(host)],
+        None if has_port => &word[start..end(colon)],
+        None => return None,
+    };
+    Some((&word[..start], host))
 }
