@@ -16,6 +16,7 @@ mod logs;
 mod metrics;
 mod nesting;
 mod observation;
+mod opinions;
 mod payments;
 mod policies;
 mod properties;

@@ -296,6 +296,20 @@ mod other_client {
     }
 }
 
+mod in_the_body {
+    use super::*;
+    printed!("Read throttling from the body");
+
+    #[tokio::test]
+    async fn works() {
+        let limited = Step::status(403).body("You have exceeded a secondary rate limit");
+        let spent = Step::status(429).body("insufficient_quota");
+        let (_server, url) = serve([limited, Step::status(503), spent, Step::status(404)]).await;
+        assert!(matches!(seconds(&quickly(get(&client(), &url)).await.1)[..], [60..=66, 0..=2]));
+        assert_eq!(quickly(get(&client(), &url)).await.1.attempts(), 1);
+    }
+}
+
 mod from_backon {
     use super::*;
     printed!("Move from backon");

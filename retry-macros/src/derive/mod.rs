@@ -19,7 +19,7 @@ pub fn expand(item: TokenStream) -> TokenStream {
     let (parameters, arguments, bounds) = generics.split_for_impl();
     // Beside an error the impl is still there, so that the type's users see no second one.
     let body = if errors.is_empty() {
-        let arms = model.cases.iter().map(|case| arm(case, runtime));
+        let arms = model.cases.iter().map(|case| arm(case, &input.generics, runtime));
         quote!(match *self { #(#arms)* })
     } else {
         quote!(#runtime::__private::first_opinion([]))
@@ -41,17 +41,20 @@ pub fn expand(item: TokenStream) -> TokenStream {
     }
 }
 
-fn arm(case: &Case<'_>, runtime: &TokenStream) -> TokenStream {
+fn arm(case: &Case<'_>, generics: &Generics, runtime: &TokenStream) -> TokenStream {
     let Case { path, fields, mark, judges } = case;
     let members = fields.members();
     let names: Vec<_> = (0..fields.len())
         .map(|index| format_ident!("field{index}", span = proc_macro2::Span::mixed_site()))
         .collect();
     // Fields are consulted under a mark too, since they tell the status and its Retry-After.
-    let mut opinions: Vec<_> = names.iter().zip(judges).collect();
+    let mut opinions: Vec<_> = names.iter().zip(*fields).zip(judges).collect();
     opinions.sort_by_key(|(_, judge)| judge.is_none());
-    let opinions = opinions.into_iter().map(|(name, judge)| {
-        let known = quote!(#runtime::__private::Cause::of(#name).failure(#name));
+    let opinions = opinions.into_iter().map(|((name, field), judge)| {
+        let mut known = quote!(#runtime::__private::Cause::of(#name).failure(#name));
+        if !may_borrow(field, generics) {
+            known = quote!(#runtime::__private::registered(#name, #known));
+        }
         judge.as_ref().map_or(known.clone(), |judge| quote_spanned!(judge.span()=> #runtime::__private::judged_with(#name, #judge, #known)))
     });
     let known = quote!(#runtime::__private::first_opinion([#(#opinions),*]));
@@ -66,6 +69,14 @@ fn arm(case: &Case<'_>, runtime: &TokenStream) -> TokenStream {
         None => known,
     };
     quote!(#path { #(#members: ref #names),* } => #failure,)
+}
+
+/// Only a type that borrows nothing can be looked up at run time.
+fn may_borrow(field: &syn::Field, generics: &Generics) -> bool {
+    let lifetimes = generics.lifetimes().map(|parameter| &parameter.lifetime.ident);
+    let mut parameters = lifetimes.chain(generics.type_params().map(|parameter| &parameter.ident));
+    let named = words(field.ty.to_token_stream());
+    parameters.any(|parameter| named.iter().any(|word| word == parameter || word == "Self"))
 }
 
 /// Requires `Classify` of each generic field that decides, which would otherwise pass as unknown.

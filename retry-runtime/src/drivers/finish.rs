@@ -57,7 +57,7 @@ impl Call<'_> {
         describe: Describe<E>,
         store: ResultStore<T, E, K>,
     ) -> ControlFlow<Result<T, E>, Pause<T, E>> {
-        let overrule = |error: &E| when.map(|when| when(error));
+        let overrule = |error: &E| when.and_then(|when| when(error));
         let interrupt =
             |why| interrupt.expect("only a call that can make an error is interrupted")(why);
         let (failure, event) = match (&outcome, self.phase) {

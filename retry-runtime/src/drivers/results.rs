@@ -45,13 +45,15 @@ pub type Describe<E> = fn(&E, &mut Text);
 /// Makes the error of a call that is cut, if it can be.
 pub type Interrupt<'a, E> = Option<&'a dyn Fn(Interrupted) -> E>;
 
+pub type When<'a, E> = &'a dyn Fn(&E) -> Option<Verdict>;
+
 /// How to judge an error. `built_in` runs beside `when` too, for the status and its Retry-After.
 ///
 /// Here and below the user's functions are erased, which spares each function a copy of the slow
 /// path, and the compiler some work.
 pub struct ErrorJudge<'a, E> {
     pub(crate) built_in: fn(&E) -> Failure,
-    pub(crate) when: Option<&'a dyn Fn(&E) -> Verdict>,
+    pub(crate) when: Option<When<'a, E>>,
 }
 
 /// How to judge an `Ok` value, which may be a response with an error status.

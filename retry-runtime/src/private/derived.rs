@@ -4,7 +4,9 @@
 
 use super::probes::levels;
 use crate::values::causes::{self, AnyError, DynError};
+use crate::values::opinions::{self, Opinion, Suspect};
 use crate::{Classify, Failure, Verdict};
+use std::any::Any;
 use std::error::Error;
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -60,14 +62,10 @@ impl<E: Deref<Target: AnyError>> OptionalErasedCause<Option<E>> {
     }
 }
 
-#[diagnostic::on_unimplemented(
-    message = "`#[classify(with = ..)]` must give a `bool`, a `Verdict` or a `Failure`, not `{Self}`",
-    label = "give `true` to retry"
-)]
-pub trait Opinion: Into<Failure> {}
-
-#[diagnostic::do_not_recommend]
-impl<T: Into<Failure>> Opinion for T {}
+/// What `register!` says of a field that borrows nothing, over what is `known` of it anyway.
+pub fn registered(field: &dyn Any, known: Option<Failure>) -> Option<Failure> {
+    opinions::over(Suspect::Field(field).opinion(), known)
+}
 
 /// What `judge` says of a field, over what is `known` of it anyway.
 pub fn judged_with<E, V: Opinion>(
@@ -75,8 +73,7 @@ pub fn judged_with<E, V: Opinion>(
     judge: impl FnOnce(&E) -> V,
     known: Option<Failure>,
 ) -> Option<Failure> {
-    let failure = judge(field).into().or(&known.unwrap_or_default());
-    Some(Failure { is_unknown: false, ..failure })
+    opinions::over(judge(field).into_failure(), known)
 }
 
 #[diagnostic::on_unimplemented(

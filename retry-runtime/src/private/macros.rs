@@ -18,8 +18,25 @@
 /// let error = anyhow::Error::new(Locked(7_u64));
 /// assert_eq!(retry_runtime::classify(error.as_ref()), Verdict::Transient);
 /// ```
+///
+/// `with` judges another crate's error there, and in the fields of derived types too. It may give
+/// what `#[classify(with = ..)]` may, and `None` for no opinion.
+///
+/// ```
+/// use retry_runtime::Verdict;
+/// use std::sync::mpsc::TryRecvError;
+///
+/// retry_runtime::register!(TryRecvError, with = |error| *error == TryRecvError::Empty);
+///
+/// assert_eq!(retry_runtime::classify(&TryRecvError::Empty), Verdict::Transient);
+/// ```
 #[macro_export]
 macro_rules! register {
+    ($error:ty, with = $judge:expr $(,)?) => {
+        $crate::__private::submit!($crate::__private::Registered(|suspect| {
+            suspect.ask::<$error, _>($judge)
+        }));
+    };
     ($error:ty) => {
         $crate::__private::submit!($crate::__private::Known($crate::__private::downcast::<$error>));
     };

@@ -5,10 +5,11 @@
 //! weaker bounds than the one before, and generated code gets the first that fits.
 
 use crate::drivers::results::{
-    Describe, ErrorJudge, Holds, Interrupt, Kept, ResultStore, ResultTypes, ValueJudge,
+    Describe, ErrorJudge, Holds, Interrupt, Kept, ResultStore, ResultTypes, ValueJudge, When,
 };
 use crate::integrations::watch::{Reply, judge_responses};
 use crate::values::causes::{AnyError, failure_below, failure_of};
+use crate::values::opinions::Judgement;
 use crate::{Classify, Failure, Interrupted, Verdict};
 use std::convert::Infallible;
 use std::error::Error;
@@ -53,20 +54,6 @@ impl<T, E> Deref for ResultTypes<T, E> {
     }
 }
 
-type When<'a, E> = &'a dyn Fn(&E) -> Verdict;
-
-#[diagnostic::on_unimplemented(
-    message = "`when` must give a `bool` or a `Verdict`, not `{Self}`",
-    label = "give `true` to retry"
-)]
-pub trait Judgement: Into<Verdict> {}
-
-#[diagnostic::do_not_recommend]
-impl Judgement for bool {}
-
-#[diagnostic::do_not_recommend]
-impl Judgement for Verdict {}
-
 #[diagnostic::on_unimplemented(
     message = "`#[retry]` can't make a `{Self}` when a time limit cuts an attempt",
     label = "this error type can't say that the call was interrupted",
@@ -80,8 +67,8 @@ pub trait FromInterrupted: From<Interrupted> {}
 // Errors: `Classify`, or the first known cause. With `when`, any type will do.
 
 impl<T, E> ResultTypes<T, E> {
-    pub fn when<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> impl Fn(&E) -> Verdict {
-        move |error| when(error).into()
+    pub fn when<V: Judgement, W: Fn(&E) -> V>(&self, when: W) -> impl Fn(&E) -> Option<Verdict> {
+        move |error| when(error).verdict()
     }
 }
 

@@ -2,10 +2,10 @@
 
 use super::classify::Classify;
 use super::failure::Failure;
+use super::opinions::{self, Suspect};
 use std::error::Error;
 use std::fmt::Write;
 use std::io;
-use std::sync::Arc;
 
 pub(crate) type DynError = dyn Error + 'static;
 
@@ -21,7 +21,10 @@ inventory::collect!(Known);
 
 /// What the first known cause says.
 pub(crate) fn first_known(error: &DynError) -> Option<Failure> {
-    chain(error).find_map(|cause| inventory::iter::<Known>().find_map(|known| known.0(cause)))
+    chain(error).find_map(|cause| {
+        let known = inventory::iter::<Known>().find_map(|known| known.0(cause));
+        opinions::over(Suspect::Cause(cause).opinion(), known)
+    })
 }
 
 pub(crate) fn failure_of(error: &DynError) -> Failure {
@@ -67,13 +70,10 @@ macro_rules! any_error {
 }
 any_error!(dyn Error, dyn Error + Send, dyn Error + Send + Sync);
 
-/// What `error` says, if it is an `E`. A `Box` or `Arc` hides its content from `source()`.
+/// What `error` says, if it is an `E`.
 #[must_use]
 pub fn downcast<E: Classify + Error + 'static>(error: &DynError) -> Option<Failure> {
-    let direct = error.downcast_ref::<E>();
-    let boxed = || error.downcast_ref::<Box<E>>().map(AsRef::as_ref);
-    let shared = || error.downcast_ref::<Arc<E>>().map(AsRef::as_ref);
-    direct.or_else(boxed).or_else(shared).map(E::failure)
+    Suspect::Cause(error).ask(E::failure)
 }
 
 /// `error` and its causes, with those that `io::Error::source` skips.

@@ -6,6 +6,7 @@ pub(crate) mod event;
 pub(crate) mod failure;
 pub(crate) mod interrupted;
 pub(crate) mod key_text;
+pub(crate) mod opinions;
 pub(crate) mod policy;
 #[cfg(test)]
 mod tests;
