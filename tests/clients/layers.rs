@@ -265,22 +265,6 @@ async fn the_layer_never_sends_a_different_body() {
     }
 }
 
-#[tokio::test(start_paused = true)]
-async fn copy_with_resends_a_body_that_is_not_clone() {
-    struct Upload(Option<u8>);
-    let copy = |request: &http::Request<Upload>| {
-        request.body().0.map(|byte| http::Request::new(Upload(Some(byte))))
-    };
-    let busy = async |_| http::Response::builder().status(503).body(());
-    let service =
-        ServiceBuilder::new().layer(RetryLayer::new(TWICE).copy_with(copy)).service_fn(busy);
-    for (body, attempts) in [(Some(1), 3), (None, 1)] {
-        let (result, report) =
-            quickly(service.clone().oneshot(http::Request::new(Upload(body)))).await;
-        assert_eq!((result.unwrap().status().as_u16(), report.attempts()), (503, attempts));
-    }
-}
-
 #[tokio::test]
 async fn a_keyed_write_that_is_still_running_is_asked_again() {
     for is_tower in [false, true] {

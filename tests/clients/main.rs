@@ -1,6 +1,8 @@
 //! The integrations, each against the real client and a real server.
 
 mod layers;
+mod mariadb;
+mod options;
 mod postgres;
 mod reqwest_012;
 mod sqlite;

@@ -15,6 +15,8 @@ pub(crate) enum Claim {
     Reasoned,
     /// It is a layer, which only passes one on, and repeats none that doesn't state a key.
     Layer,
+    /// It is a layer whose `idempotent` says that this one is safe to repeat.
+    ReasonedLayer,
 }
 
 /// A request that may change something.
@@ -43,7 +45,7 @@ pub(crate) struct NewKey;
 impl Frame {
     /// Whether the user's code runs in it, and not just a layer's one request.
     pub fn is_body(&self) -> bool {
-        self.call.claim != Claim::Layer
+        matches!(self.call.claim, Claim::Plain | Claim::Reasoned)
     }
 }
 
@@ -88,12 +90,13 @@ impl Write<'_> {
 
         let author = frames.iter().rfind(|frame| frame.is_body());
         let is_vouched_for = author.is_some_and(|frame| frame.call.claim == Claim::Reasoned);
+        let is_idempotent = frames.iter().any(|frame| frame.call.claim == Claim::ReasonedLayer);
+        let needs_key = self.needs_key && !is_idempotent;
         let id = WriteId::new();
         for frame in frames.iter_mut() {
             let is_safe =
                 if frame.is_body() { has_key || is_vouched_for } else { stated.is_some() };
-            let unrepeatable =
-                (self.needs_key && !is_safe).then_some(Unrepeatable::WriteWithoutKey);
+            let unrepeatable = (needs_key && !is_safe).then_some(Unrepeatable::WriteWithoutKey);
             frame.ledger.enter(Entry { id, key, unrepeatable });
             frame.log.note_write(id);
         }

@@ -61,7 +61,8 @@ impl Site {
         let claim = match (traits & Self::LAYER, traits & Self::REASON) {
             (0, 0) => Claim::Plain,
             (0, _) => Claim::Reasoned,
-            _ => Claim::Layer,
+            (_, 0) => Claim::Layer,
+            _ => Claim::ReasonedLayer,
         };
         Self {
             claim,

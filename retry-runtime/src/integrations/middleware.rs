@@ -1,18 +1,17 @@
 //! `reqwest-middleware`: its errors, its requests, and a middleware that retries.
 
-use super::http::resend::{Resender, forbid_resend, guard_options};
-use super::reqwest_013::support::exchange::{begin, end};
+use super::http::resend::{Resender, Sites, forbid_resend, layer_options};
+use super::reqwest_013::support::exchange::{AnyRequest, begin, end};
 use super::watch::judge_responses;
 use super::watch::{Watched, watched};
 use crate::drivers::operation::{Operation, OperationError};
-use crate::drivers::options::Site;
 use crate::drivers::results::ValueJudge;
 use crate::telemetry::redact::Text;
 use crate::values::causes::failure_of;
 use crate::values::classify::Classify as _;
 use crate::values::failure::Failure;
 use crate::values::interrupted::Interrupted;
-use crate::values::policy::{Policy, Settings};
+use crate::values::policy::Policy;
 use http::Extensions;
 use reqwest::{Request, Response};
 use reqwest_middleware::{ClientWithMiddleware, Error, Middleware, Next, RequestBuilder, Result};
@@ -59,8 +58,13 @@ impl Watched<ClientWithMiddleware> {
 /// ```
 /// use retry_runtime::{Policy, RetryMiddleware};
 ///
+/// let retries = RetryMiddleware::new(Policy::DEFAULT)
+///     .name("github")
+///     .idempotent(|_, path| path == "/markdown")
+///     .when(|failure| (failure.status() == Some(500)).then_some(false))
+///     .on_retry(|event| println!("attempt {} failed", event.attempt));
 /// let http = reqwest_middleware::ClientBuilder::new(retry_runtime::client_builder().build()?)
-///     .with(RetryMiddleware::new(Policy::DEFAULT))
+///     .with(retries)
 ///     .build();
 /// # Ok::<(), reqwest::Error>(())
 /// ```
@@ -74,7 +78,7 @@ impl RetryMiddleware {
         Self(Resender::new(policy))
     }
 
-    guard_options!();
+    layer_options!();
 }
 
 #[async_trait::async_trait]
@@ -85,8 +89,9 @@ impl Middleware for RetryMiddleware {
         extensions: &mut Extensions,
         next: Next<'_>,
     ) -> Result<Response> {
-        static SITE: Site = Site::new("RetryMiddleware", Settings::DEFAULT, Site::LAYER);
-        self.0.run(&SITE, &mut Handled { request: Some(request), extensions, next }).await
+        static SITES: Sites = Sites::new("RetryMiddleware");
+        let resend = self.0.of(&SITES, request.outgoing());
+        resend.run(&mut Handled { request: Some(request), extensions, next }).await
     }
 }
 

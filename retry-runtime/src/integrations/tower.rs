@@ -1,17 +1,17 @@
 //! A tower layer that retries `http` requests.
 
 use super::http::request::Outgoing;
-use super::http::resend::{Resender, forbid_resend, guard_options};
+use super::http::resend::{Resender, Sites, forbid_resend, layer_options};
 use super::http::response::{Accounted, Head};
 use super::watch::judge_responses;
 use crate::drivers::operation::{Operation, OperationError};
-use crate::drivers::options::Site;
 use crate::drivers::results::ValueJudge;
 use crate::telemetry::redact::Text;
 use crate::values::causes::failure_of;
 use crate::values::failure::Failure;
 use crate::values::interrupted::Interrupted;
-use crate::values::policy::{Policy, Settings};
+use crate::values::policy::Policy;
+use http::header::HOST;
 use http::uri::PathAndQuery;
 use http::{Request, Response};
 use http_body::Body;
@@ -114,7 +114,7 @@ impl RetryLayer {
 }
 
 impl<C> RetryLayer<C> {
-    guard_options!();
+    layer_options!();
 }
 
 impl<S, C: Clone> Layer<S> for RetryLayer<C> {
@@ -144,18 +144,31 @@ where
     }
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
-        static SITE: Site = Site::new("RetryLayer", Settings::DEFAULT, Site::LAYER);
+        static SITES: Sites = Sites::new("RetryLayer");
         // Only the service that was polled is ready, and not its clone.
         let clone = self.inner.clone();
         let ready = std::mem::replace(&mut self.inner, clone);
         let (layer, spare) = (Arc::clone(&self.layer), ready.clone());
         Box::pin(async move {
             let RetryLayer(resender, copier) = &*layer;
+            let resend = resender.of(&SITES, outgoing(&request));
             let length = copier.length(request.body());
             let mut called =
                 Called { ready: Some(ready), spare, copier, request: Some(request), length };
-            resender.run(&SITE, &mut called).await
+            resend.run(&mut called).await
         })
+    }
+}
+
+fn outgoing<B>(request: &Request<B>) -> Outgoing<'_> {
+    let (uri, headers) = (request.uri(), request.headers());
+    let authority = uri.authority().and_then(|all| all.as_str().rsplit('@').next());
+    Outgoing {
+        method: request.method(),
+        url: uri.path_and_query().map_or("", PathAndQuery::as_str),
+        server: authority.or_else(|| headers.get(HOST)?.to_str().ok()).unwrap_or(""),
+        headers,
+        body: None,
     }
 }
 
@@ -213,15 +226,7 @@ where
             service
         };
         let request = self.next_request()?;
-        let uri = request.uri();
-        let exchange = Outgoing {
-            method: request.method(),
-            url: uri.path_and_query().map_or("", PathAndQuery::as_str),
-            server: uri.authority().and_then(|all| all.as_str().rsplit('@').next()).unwrap_or(""),
-            headers: request.headers(),
-            body: None,
-        }
-        .begin()?;
+        let exchange = outgoing(&request).begin()?;
         let result = service.call(request).await.map_err(Into::into);
         self.check_body();
         match result {

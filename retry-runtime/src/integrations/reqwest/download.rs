@@ -2,7 +2,7 @@
 
 use super::exchange::{AnyResponse, execute};
 use super::reqwest::{Client, Request, RequestBuilder, Response, StatusCode};
-use crate::drivers::operation::{self, Operation};
+use crate::drivers::operation::{self, Hooks, Operation};
 use crate::drivers::options::{Overrides, Site};
 use crate::drivers::results::ValueJudge;
 use crate::integrations::http::ranges::{Part, Progress};
@@ -186,7 +186,7 @@ impl Transfer {
         static SITE: Site = Site::new("Download", Settings::DEFAULT, Site::QUIET);
         let policy = self.policy;
         let overrides = Overrides { policy: Some(&policy), ..Overrides::of(&SITE) };
-        let chunk = operation::retry(&overrides, &mut *self).await;
+        let chunk = operation::retry(&overrides, &Hooks::default(), &mut *self).await;
         (self, chunk)
     }
 

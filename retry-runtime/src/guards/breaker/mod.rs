@@ -1,5 +1,8 @@
 //! The circuit breaker.
 
+#[cfg(any(feature = "tower", feature = "reqwest-middleware"))]
+mod servers;
+
 use crate::platform::Clock;
 use crate::values::event::BreakerState;
 use crate::values::lock;
@@ -43,6 +46,8 @@ struct Shared {
     /// A copy of `Machine::summary`, so that a healthy server's calls take no lock.
     summary: AtomicU32,
     machine: Mutex<Machine>,
+    #[cfg(any(feature = "tower", feature = "reqwest-middleware"))]
+    servers: servers::Servers,
 }
 
 #[derive(Default)]
