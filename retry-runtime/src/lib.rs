@@ -24,7 +24,7 @@
 //! | `reqwest` (default) | Verdicts for reqwest's errors and responses, and Retry-After. It chooses no TLS. |
 //! | `reqwest-012` | The same for reqwest 0.12, beside it or alone. |
 //! | `reqwest-middleware` | Verdicts for its errors, observation of its requests, and `RetryMiddleware`. |
-//! | `tower` | `RetryLayer`. |
+//! | `tower` | `RetryLayer` and `ServerLayer`. |
 //! | `tonic` | Verdicts for `Status`, and `grpc-retry-pushback-ms`. |
 //! | `sqlx` | Verdicts for its errors, and observation of commits. |
 //! | `serde` | Loading and saving a [`Policy`], and serializing an [`IdempotencyKey`]. |
@@ -78,16 +78,21 @@ pub mod manual {
 pub mod __private;
 
 pub use context::classify::classify;
-pub use context::current::{Attempt, attempt, no_retry, progress};
+pub use context::current::{Attempt, attempt, no_retry, progress, time_left};
 pub use context::key::IdempotencyKey;
+pub use context::within::{inherit, set_retries_enabled, within, within_blocking};
 pub use drivers::retrier::{Retrier, Retryable, Wait};
 pub use guards::{Breaker, Budget};
+#[cfg(feature = "http")]
+pub use integrations::http::time_left::time_left_header;
 #[cfg(feature = "reqwest-middleware")]
 pub use integrations::middleware::RetryMiddleware;
 #[cfg(feature = "reqwest-012")]
 pub use integrations::reqwest_012;
 #[cfg(feature = "reqwest")]
 pub use integrations::reqwest_013::support::{Download, client_builder};
+#[cfg(feature = "tower")]
+pub use integrations::server::{ServerLayer, ServerService};
 #[cfg(feature = "tower")]
 pub use integrations::tower::{RetryLayer, RetryService};
 pub use telemetry::report::{Report, report, report_blocking};

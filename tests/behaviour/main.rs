@@ -33,6 +33,7 @@ mod schedules;
 mod shapes;
 mod statuses;
 mod support;
+mod within;
 mod writes;
 
 #[cfg(feature = "tls")]

@@ -5,6 +5,7 @@ mod mariadb;
 mod options;
 mod postgres;
 mod reqwest_012;
+mod services;
 mod sqlite;
 mod tonic;
 

@@ -30,8 +30,19 @@ pub struct Attempt {
 /// ```
 #[must_use]
 pub fn attempt() -> Option<Attempt> {
-    let (number, own) = super::with_innermost(|frame| (frame.log.number(), frame.time_left()))?;
-    Some(Attempt { number, time_left: own.into_iter().chain(super::time_left()).min() })
+    let number = super::with_innermost(|frame| frame.log.number())?;
+    Some(Attempt { number, time_left: time_left() })
+}
+
+/// The time until the running attempt or a [`within`](crate::within) ends, if anything limits it.
+///
+/// ```
+/// assert_eq!(retry_runtime::time_left(), None);
+/// ```
+#[must_use]
+pub fn time_left() -> Option<Duration> {
+    let own = super::with_innermost(|frame| frame.bound()).flatten();
+    own.into_iter().chain(super::bound()).map(|bound| bound.left).min()
 }
 
 /// Says that something has happened which can't be repeated, such as showing output.

@@ -8,8 +8,10 @@ pub(crate) mod classify;
 pub(crate) mod current;
 pub(crate) mod key;
 pub(crate) mod scope;
+pub(crate) mod within;
 pub(crate) mod writes;
 
+use crate::engine::Bound;
 use crate::engine::attempt_log::AttemptLog;
 use crate::engine::ledger::Ledger;
 use crate::platform::{Clock, TaskId};
@@ -80,10 +82,14 @@ pub(crate) struct CallInfo {
 }
 
 impl Frame {
-    fn time_left(&self) -> Option<Duration> {
+    fn bound(&self) -> Option<Bound> {
         let limit = self.call.limit;
-        let elapsed = || self.call.clock.now() - self.call.started;
-        (limit != NEVER).then(|| Duration::from_nanos(limit).saturating_sub(elapsed()))
+        (limit != NEVER).then(|| Bound {
+            left: Duration::from_nanos(limit)
+                .saturating_sub(self.call.clock.now() - self.call.started),
+            length: Duration::from_nanos(limit.saturating_sub(self.log.began())),
+            is_callers: false,
+        })
     }
 }
 
@@ -165,11 +171,16 @@ pub(crate) fn is_empty() -> bool {
     with(|context| context.depth == 0 && context.scope.is_none())
 }
 
-/// The time until the first of the running attempts is cut.
-pub(crate) fn time_left() -> Option<Duration> {
-    with_frames(|frames| {
-        frames.iter().filter(|frame| frame.call.cuts).filter_map(Frame::time_left).min()
-    })
+/// The first limit to end, of `within` and of the running attempts that will be cut.
+pub(crate) fn bound() -> Option<Bound> {
+    let of_attempts = with_frames(|frames| {
+        frames
+            .iter()
+            .filter(|frame| frame.call.cuts)
+            .filter_map(Frame::bound)
+            .min_by_key(|bound| bound.left)
+    });
+    within::bound().into_iter().chain(of_attempts).min_by_key(|bound| bound.left)
 }
 
 /// While this lives, its attempt is the innermost one.

@@ -1,5 +1,6 @@
-//! Runs a future under what `report`, a `testing` wrapper or `#[observe(read_only)]` sets.
+//! Runs a future under what `within`, `report`, a `testing` wrapper or `#[observe(read_only)]` sets.
 
+use super::within::Deadline;
 use crate::engine::ledger::Ledger;
 use crate::platform::TaskId;
 use crate::values::event::Event;
@@ -7,7 +8,7 @@ use crate::values::{fingerprint, lock};
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 use std::pin::Pin;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 use std::time::Instant;
@@ -18,12 +19,23 @@ use std::time::Instant;
 pub(crate) struct Scope {
     /// One for each enclosing `report`.
     pub reports: Vec<Arc<Mutex<Record>>>,
+    pub deadline: Option<Deadline>,
+    pub handler: Option<Arc<Handler>>,
     pub is_read_only: bool,
     pub loses_replies: bool,
     pub skips_waits: bool,
     pub forbids_retries: bool,
     pub jitter: Option<Arc<Mutex<Xoshiro256PlusPlus>>>,
     pub(super) task: TaskId,
+}
+
+/// What the calls in a server's handler have to tell its caller.
+#[derive(Default)]
+pub(crate) struct Handler {
+    /// Whether one has used up its retries, or was told not to retry.
+    pub has_given_up: AtomicBool,
+    /// Whether one has failed for lack of the caller's time.
+    pub is_out_of_time: AtomicBool,
 }
 
 /// What one `report` has gathered.

@@ -3,7 +3,7 @@
 
 use super::options::{Options, Site, Source};
 use crate::context::writes;
-use crate::context::{self, CallInfo, Entered, scope};
+use crate::context::{self, CallInfo, Entered, scope, within};
 use crate::engine::attempt_log::AttemptLog;
 use crate::engine::ledger::{Ledger, WriteId};
 use crate::engine::{Admission, Engine, Entrance, Situation};
@@ -68,10 +68,9 @@ impl<'a> Call<'a> {
     /// Starts or refuses the first attempt.
     #[inline(never)]
     pub(super) fn admit_first(&mut self) {
-        context::with_innermost(|enclosing| enclosing.log.go_on());
         // Only options that are evaluated for each call hold a key or a breaker.
-        let entrance =
-            if self.options.are_constant() { Entrance::default() } else { self.first_entrance() };
+        let is_plain = self.options.are_constant() && context::is_empty();
+        let entrance = if is_plain { Entrance::default() } else { self.first_entrance() };
         let admitted = self.engine.admit_first(self.options.config(), entrance, &mut self.log);
         match admitted {
             Ok(()) => self.begin_attempt(),
@@ -81,7 +80,9 @@ impl<'a> Call<'a> {
 
     #[inline(never)]
     fn first_entrance(&mut self) -> Entrance {
+        context::with_innermost(|enclosing| enclosing.log.go_on());
         let mut entrance = self.entrance(self.can_interrupt);
+        entrance.is_late = within::bound().is_some_and(|bound| bound.left.is_zero());
         if let Some(key) = self.options.key() {
             let id = WriteId::new();
             self.ledger = Ledger::keyed(key.shared_text(), self.options.site().key_in, id);
@@ -172,10 +173,16 @@ impl<'a> Call<'a> {
         self.log.limit(self.options.config().settings)
     }
 
-    /// When `limit` cuts what the call is running, if it does.
+    /// When `limit` or a `within` cuts what the call is running, if one does.
     #[inline]
     pub(super) fn cut_at(&self, limit: Nanos) -> Option<Instant> {
+        let limit = if context::is_empty() { limit } else { limit.min(self.end_of_within()) };
         (limit != NEVER && self.cuts()).then(|| self.engine.started() + Duration::from_nanos(limit))
+    }
+
+    #[inline(never)]
+    pub(super) fn end_of_within(&self) -> Nanos {
+        within::bound().map_or(NEVER, |bound| nanos(bound.left).saturating_add(self.elapsed()))
     }
 
     #[inline]
@@ -194,7 +201,9 @@ impl<'a> Call<'a> {
         Situation {
             now: self.clock.now(),
             clock: self.clock.id(),
-            time_left: context::time_left(),
+            bound: context::bound(),
+            within: within::bound().map(|bound| bound.left),
+            is_disabled: !within::are_retries_enabled(),
             is_stopped: self.is_stopped,
             are_retries_off,
             skips_waits,
@@ -206,7 +215,7 @@ impl<'a> Call<'a> {
         let is_in_probe = self.options.config().breaker.is_some_and(|breaker| {
             !breaker.is_closed() && context::any(|frame| frame.log.is_probe_of(breaker))
         });
-        Entrance { can_stop, is_in_probe, has_new_key: false }
+        Entrance { can_stop, is_in_probe, ..Entrance::default() }
     }
 }
 

@@ -12,6 +12,7 @@ use crate::values::event::{BreakerState, Event, Next, Outcome, Stop, Unrepeatabl
 use crate::values::failure::{Failure, Verdict};
 use crate::values::interrupted::{Interrupted, Limit};
 use std::mem;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 /// Writes a failure's text, which is only done if someone reads it.
@@ -114,7 +115,10 @@ impl Call<'_> {
                 self.phase = Phase::Waiting;
                 self.must_yield = situation.skips_waits || wait.is_zero();
             }
-            Next::Stop(_) => self.give_up(Some(failure)),
+            Next::Stop(stop) => {
+                self.tell_handler(stop, Some(failure));
+                self.give_up(Some(failure));
+            }
         }
         event
     }
@@ -122,7 +126,8 @@ impl Call<'_> {
     /// The error for an attempt that has just been cut.
     pub(super) fn cut(&mut self) -> Interrupted {
         self.was_cut = true;
-        let is_deadline = self.options.config().settings.deadline == Some(self.limit());
+        let is_deadline = self.options.config().settings.deadline == Some(self.limit())
+            || self.end_of_within() <= self.elapsed();
         self.interrupted(if is_deadline { Limit::Deadline } else { Limit::Timeout })
     }
 
@@ -134,6 +139,7 @@ impl Call<'_> {
             Stop::Budget => Limit::Budget,
             Stop::Unrepeatable => Limit::Key,
             Stop::Signal => Limit::Signal,
+            Stop::Disabled => Limit::Disabled,
             _ => Limit::Deadline,
         });
         if stop == Stop::Unrepeatable {
@@ -141,6 +147,7 @@ impl Call<'_> {
         }
         let event = self.event(None, self.clock.now(), Outcome::NotMade, Next::Stop(stop));
         self.publish(&Event { error: interrupted.last_failure.clone(), ..event });
+        self.tell_handler(stop, None);
         self.give_up(None);
         interrupted
     }
@@ -149,6 +156,16 @@ impl Call<'_> {
     #[cold]
     pub(super) fn abandon(&mut self) {
         let phase = self.phase;
+        // An enclosing attempt is being cut, and only this call knows which server has hung.
+        if phase == Phase::Running
+            && context::bound().is_some_and(|bound| bound.left.is_zero())
+            && !std::thread::panicking()
+        {
+            self.was_cut = true;
+            let describe = |text: &mut Text| text.push(&"an enclosing limit cut the attempt");
+            self.settle(&Failure::caused(true, true), true, &describe, false);
+            return;
+        }
         self.warn_of_missing_key();
         self.give_up(None);
         // Nobody gets a result, so only this event can say that a write may have landed.
@@ -183,6 +200,23 @@ impl Call<'_> {
         });
     }
 
+    /// Shows a server's handler what its caller should know of a call that has failed.
+    fn tell_handler(&self, stop: Stop, failure: Option<&Failure>) {
+        let Some(handler) = scope::read(|scope| scope.handler.clone()) else { return };
+        let has_given_up = match stop {
+            Stop::Permanent => failure.is_some_and(|failure| failure.is_overruled),
+            Stop::Attempts | Stop::Deadline | Stop::RetryAfter => self.engine.spent().retries > 0,
+            stop => matches!(stop, Stop::Budget | Stop::Breaker),
+        };
+        let situation = self.situation();
+        let cause = match failure {
+            Some(failure) => situation.bound_that_caused(failure),
+            None => situation.bound.filter(|_| stop == Stop::Deadline),
+        };
+        handler.has_given_up.fetch_or(has_given_up, Relaxed);
+        handler.is_out_of_time.fetch_or(cause.is_some_and(|bound| bound.is_callers), Relaxed);
+    }
+
     /// It works today, and the first fault would show only then that it is not retried.
     fn warn_of_missing_key(&self) {
         if self.ledger.lacks_own_key() && self.options.site().must_warn() {
@@ -195,9 +229,7 @@ impl Call<'_> {
         let length = match limit {
             Limit::Timeout => settings.timeout.map(|timeout| settings.grown(timeout, attempts)),
             // Otherwise it was an enclosing call's.
-            Limit::Deadline => {
-                settings.deadline.filter(|&end| self.was_cut || end <= self.elapsed())
-            }
+            Limit::Deadline => settings.deadline.filter(|&end| end <= self.elapsed()),
             _ => None,
         };
         Interrupted {

@@ -33,6 +33,9 @@ pub(super) struct History {
     /// How long the last attempt took, and the wait that it was asked for.
     took: Nanos,
     asked: Asked,
+    /// Whether the last attempt failed, and was not just too early for `until`.
+    pub has_failed: bool,
+    within_end: Nanos,
     /// The waits that a test has skipped.
     pub skipped: Nanos,
     pub membership: Option<Membership>,
@@ -58,6 +61,8 @@ impl History {
             is_in_line: false,
             took: 0,
             asked: Asked::Nothing,
+            has_failed: false,
+            within_end: NEVER,
             skipped: 0,
             membership: None,
             last_failure: None,
@@ -72,7 +77,8 @@ impl History {
         outcome: Outcome,
     ) -> Next {
         self.took = time.elapsed.saturating_sub(log.began());
-        let has_failed_again = outcome == Outcome::Transient && self.asked.least() > Some(0);
+        (self.has_failed, self.within_end) = (outcome == Outcome::Transient, time.within_end);
+        let has_failed_again = self.has_failed && self.asked.least() > Some(0);
         self.asked = match failure.retry_after.map(nanos) {
             Some(wait) if has_failed_again => Asked::AtLeast(wait),
             Some(wait) => Asked::Exactly(wait),
@@ -80,7 +86,10 @@ impl History {
             None => Asked::Nothing,
         };
         let room = room(settings, time.end, time.elapsed, self.asked);
-        let Some(wait) = self.waits.next(settings, log.number(), self.asked, room) else {
+        let within = self.within_left(time.elapsed);
+        let Some(wait) =
+            next_wait(&mut self.waits, settings, log.number(), self.asked, room, within)
+        else {
             let was_asked = self.asked.least() > Some(0);
             return Next::Stop(if was_asked { Stop::RetryAfter } else { Stop::Deadline });
         };
@@ -90,6 +99,10 @@ impl History {
         // An attempt that ran beside this one may have been asked for a longer wait.
         self.due = self.due.max(time.elapsed + wait - spared);
         Next::Wait(Duration::from_nanos(self.due - time.elapsed))
+    }
+
+    fn within_left(&self, time: Nanos) -> Option<Nanos> {
+        (self.within_end != NEVER).then(|| self.within_end.saturating_sub(time))
     }
 
     /// What a call that is behind its schedule may shorten `wait` to.
@@ -152,7 +165,11 @@ impl History {
             let failed = forecast.last_retry.saturating_add(took);
             let retry = attempts.saturating_add(forecast.retries);
             let room = room(settings, end, failed, asked);
-            let Some(wait) = waits.next(settings, retry, asked, room) else { return forecast };
+            let Some(wait) =
+                next_wait(&mut waits, settings, retry, asked, room, self.within_left(failed))
+            else {
+                return forecast;
+            };
             step = took + wait;
             forecast.last_retry = failed + wait;
             forecast.retries += 1;
@@ -163,6 +180,21 @@ impl History {
         forecast.retries = most;
         forecast
     }
+}
+
+/// Under `within`, a backoff takes at most half of the time left, so that a short limit still has retries.
+fn next_wait(
+    waits: &mut Waits,
+    settings: &Settings,
+    retry: u32,
+    asked: Asked,
+    room: Nanos,
+    within: Option<Nanos>,
+) -> Option<Nanos> {
+    let Some(left) = within else { return waits.next(settings, retry, asked, room) };
+    let wait =
+        waits.next(settings, retry, asked, NEVER)?.min(left / 2).max(asked.least().unwrap_or(0));
+    (wait < room).then_some(wait)
 }
 
 /// The longest wait after `time` that leaves a moment for an attempt before `end`.

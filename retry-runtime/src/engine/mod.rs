@@ -31,6 +31,7 @@ pub(crate) struct Config<'a> {
 
 /// What bears on whether an attempt may be refused.
 #[derive(Clone, Copy, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts")]
 pub(crate) struct Entrance {
     /// Whether the call has a result to return, or can make an error.
     pub can_stop: bool,
@@ -38,20 +39,46 @@ pub(crate) struct Entrance {
     pub is_in_probe: bool,
     /// Whether an enclosing retry has given the call a new key in place of an earlier one.
     pub has_new_key: bool,
+    /// Whether the time of a `within` is up already.
+    pub is_late: bool,
 }
 
 /// The present, and what surrounds the call in it.
 #[derive(Clone, Copy)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts")]
 pub(crate) struct Situation {
     pub now: Instant,
     /// Tells clocks apart, since each paused runtime has its own.
     pub clock: u64,
-    /// Until an enclosing attempt is cut.
-    pub time_left: Option<Duration>,
+    /// The first limit to end, of those of enclosing attempts and of `within`.
+    pub bound: Option<Bound>,
+    /// What `within` leaves.
+    pub within: Option<Duration>,
+    /// Whether the process has its retries turned off.
+    pub is_disabled: bool,
     /// Whether `stop_on` is ready.
     pub is_stopped: bool,
     pub are_retries_off: bool,
     pub skips_waits: bool,
+}
+
+/// A time limit from around a call.
+#[derive(Clone, Copy)]
+pub(crate) struct Bound {
+    pub left: Duration,
+    pub length: Duration,
+    /// Whether it came from the header of a caller.
+    pub is_callers: bool,
+}
+
+impl Situation {
+    /// The limit around the call, if `failure` is only its running out. A server that was told the
+    /// time left may have stopped a moment earlier.
+    pub fn bound_that_caused(&self, failure: &Failure) -> Option<Bound> {
+        const MOMENT: Duration = Duration::from_millis(1);
+        self.bound
+            .filter(|bound| failure.is_out_of_time || (failure.is_timeout && bound.left <= MOMENT))
+    }
 }
 
 pub(crate) enum Admission {
@@ -103,6 +130,8 @@ struct Time {
     elapsed: Nanos,
     /// When the call must be over.
     end: Nanos,
+    /// When `within` ends.
+    within_end: Nanos,
 }
 
 impl Time {
@@ -160,6 +189,9 @@ impl Engine {
         if entrance.has_new_key && entrance.can_stop {
             return Err(Stop::Unrepeatable);
         }
+        if entrance.is_late && entrance.can_stop {
+            return Err(Stop::Deadline);
+        }
         self.pass_breaker(config, entrance, log)
     }
 
@@ -175,6 +207,10 @@ impl Engine {
         let due = self.history.as_ref().map_or(0, |history| history.due);
         let stop = if situation.is_stopped {
             Stop::Signal
+        } else if situation.is_disabled
+            && self.history.as_ref().is_some_and(|history| history.has_failed)
+        {
+            Stop::Disabled
         } else if time.elapsed < due {
             return Admission::WaitUntil(time.at(due));
         } else if time.elapsed >= time.end {
@@ -278,10 +314,18 @@ impl Engine {
             Some(Verdict::Permanent) => Outcome::NotReady,
             _ => Outcome::Transient,
         };
-        let breaker = tell_breaker(config, situation.now, result, outcome);
+        // A caller could set any limit, and an attempt that got only the end of one shows nothing.
+        let took = situation.now - (self.started + Duration::from_nanos(log.began()));
+        let counts = situation
+            .bound_that_caused(failure)
+            .is_none_or(|bound| !bound.is_callers && took >= bound.length / 2);
+        let breaker =
+            counts.then(|| tell_breaker(config, situation.now, result, outcome)).flatten();
         let next = self.decide(config, situation, result, outcome);
         let server = failure.origin().map(Origin::of).or(log.server());
-        if outcome == Outcome::Transient {
+        if !counts {
+            self.leave_budget();
+        } else if outcome == Outcome::Transient {
             self.tell_budget_of_failure(config, situation, result, server, next);
         } else {
             self.tell_budget_of_answer(config, situation, log, server);
@@ -314,6 +358,7 @@ impl Engine {
             _ if time.elapsed >= time.end => Stop::Deadline,
             _ if result.ledger.unrepeatable().is_some() => Stop::Unrepeatable,
             _ if situation.is_stopped => Stop::Signal,
+            Outcome::Transient if situation.is_disabled => Stop::Disabled,
             _ if !has_retries && self.spent().were_withheld => Stop::Budget,
             _ if !has_retries => Stop::Attempts,
             _ if config.breaker_is_open(situation.now) => Stop::Breaker,
@@ -348,13 +393,14 @@ impl Engine {
 
     fn time(&self, config: Config<'_>, situation: &Situation) -> Time {
         let elapsed = nanos(situation.now - self.started);
-        let mut end = config.settings.deadline.unwrap_or(NEVER);
-        if let Some(left) = situation.time_left {
-            // Skipped waits count against an enclosing limit too, though that call has not aged.
-            let skipped = self.history.as_ref().map_or(0, |history| history.skipped);
-            end = end.min(elapsed.saturating_sub(skipped).saturating_add(nanos(left)));
-        }
-        Time { started: self.started, elapsed, end }
+        // Skipped waits count against an enclosing limit too, though that call has not aged.
+        let skipped = self.history.as_ref().map_or(0, |history| history.skipped);
+        let after = |left: Option<Duration>| {
+            left.map_or(NEVER, |left| elapsed.saturating_sub(skipped).saturating_add(nanos(left)))
+        };
+        let end = after(situation.bound.map(|bound| bound.left))
+            .min(config.settings.deadline.unwrap_or(NEVER));
+        Time { started: self.started, elapsed, end, within_end: after(situation.within) }
     }
 
     fn history(&mut self, seed: u64) -> &mut History {
@@ -425,8 +471,8 @@ impl Engine {
         // With `timeout_growth`, an answer that is too slow for one attempt is in time for the last.
         let last_attempt = config.settings.max.saturating_add(1);
         let mut limit = Duration::from_nanos(config.settings.attempt_end(last_attempt, 0));
-        if let Some(left) = situation.time_left {
-            limit = limit.min(situation.now - sent + left);
+        if let Some(bound) = situation.bound.filter(|bound| !bound.is_callers) {
+            limit = limit.min((situation.now - sent).saturating_add(bound.left));
         }
         Sample { call_began: self.started, sent, ended: situation.now, limit }
     }

@@ -8,7 +8,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 const STEADY: Settings = Settings { jitter: Jitter::None, ..Settings::DEFAULT };
-const ENTRANCE: Entrance = Entrance { can_stop: true, is_in_probe: false, has_new_key: false };
+const ENTRANCE: Entrance =
+    Entrance { can_stop: true, is_in_probe: false, has_new_key: false, is_late: false };
 
 /// One call, on a time that the test moves.
 struct Run<'a> {
@@ -32,7 +33,9 @@ impl<'a> Run<'a> {
             situation: Situation {
                 now,
                 clock: 0,
-                time_left: None,
+                bound: None,
+                within: None,
+                is_disabled: false,
                 is_stopped: false,
                 are_retries_off: false,
                 skips_waits: false,
@@ -127,7 +130,16 @@ fn each_reason_stops_a_call() {
         (stop(|run| run.ledger.forbid_repeat(Unrepeatable::NoRetry)), Stop::Unrepeatable),
         (stop(|run| run.situation.are_retries_off = true), Stop::Attempts),
         (stop(|run| run.situation.is_stopped = true), Stop::Signal),
-        (stop(|run| run.situation.time_left = Some(Duration::from_secs(1))), Stop::Deadline),
+        (
+            stop(|run| {
+                run.situation.bound = Some(Bound {
+                    left: Duration::from_secs(1),
+                    length: Duration::ZERO,
+                    is_callers: false,
+                });
+            }),
+            Stop::Deadline,
+        ),
     ];
     for (next, expected) in cases {
         assert_eq!(next, Next::Stop(expected));
@@ -256,7 +268,11 @@ fn no_wait_takes_all_the_time_that_is_left() {
         (asking(1), 1_001_000_000, Next::Stop(Stop::RetryAfter)),
     ] {
         let mut run = Run::new(&STEADY);
-        run.situation.time_left = Some(Duration::from_nanos(left));
+        run.situation.bound = Some(Bound {
+            left: Duration::from_nanos(left),
+            length: Duration::ZERO,
+            is_callers: false,
+        });
         assert_eq!(run.fail(&failure), next, "{left}");
     }
 }

@@ -1,6 +1,7 @@
 //! `reqwest-middleware`: its errors, its requests, and a middleware that retries.
 
 use super::http::resend::{Resender, Sites, forbid_resend, layer_options};
+use super::http::time_left;
 use super::reqwest_013::support::exchange::{AnyRequest, begin, end};
 use super::watch::judge_responses;
 use super::watch::{Watched, watched};
@@ -91,7 +92,14 @@ impl Middleware for RetryMiddleware {
     ) -> Result<Response> {
         static SITES: Sites = Sites::new("RetryMiddleware");
         let resend = self.0.of(&SITES, request.outgoing());
-        resend.run(&mut Handled { request: Some(request), extensions, next }).await
+        resend
+            .run(&mut Handled {
+                request: Some(request),
+                extensions,
+                next,
+                sends_time_left: self.0.sends_time_left,
+            })
+            .await
     }
 }
 
@@ -99,6 +107,7 @@ struct Handled<'e, 'n> {
     request: Option<Request>,
     extensions: &'e mut Extensions,
     next: Next<'n>,
+    sends_time_left: bool,
 }
 
 impl Operation for Handled<'_, '_> {
@@ -114,8 +123,11 @@ impl Operation for Handled<'_, '_> {
             forbid_resend();
             self.request.take()
         });
-        let (exchange, request) =
-            begin(Ok(request.expect("a request that was taken is not retried")))?;
+        let mut request = request.expect("a request that was taken is not retried");
+        if self.sends_time_left {
+            time_left::add(request.headers_mut());
+        }
+        let (exchange, request) = begin(Ok(request))?;
         end(exchange, self.next.clone().run(request, self.extensions).await)
     }
 }

@@ -63,6 +63,8 @@ pub mod reqwest_012 {
 
 #[cfg(feature = "reqwest-middleware")]
 pub(crate) mod middleware;
+#[cfg(feature = "tower")]
+pub(crate) mod server;
 #[cfg(feature = "sqlx")]
 pub(crate) mod sqlx;
 #[cfg(feature = "tonic")]

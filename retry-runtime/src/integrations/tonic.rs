@@ -1,5 +1,6 @@
 //! gRPC statuses, by gRPC's own guide to them and its design for retries (gRFC A6).
 
+use super::http::time_left::OUT_OF_TIME;
 use super::http::transport;
 use crate::values::causes;
 use crate::values::failure::{Failure, Verdict};
@@ -48,6 +49,7 @@ fn failure(status: &Status) -> Failure {
     let asked = status.get_details_retry_info().map(|info| info.retry_delay);
     let failure = Failure {
         is_throttled: fault == Fault::Throttling,
+        is_out_of_time: status.metadata().contains_key(OUT_OF_TIME),
         ..Failure::caused(fault != Fault::Lasting || asked.is_some(), fault == Fault::Timeout)
     };
     let Some(pushback) = status.metadata().get("grpc-retry-pushback-ms") else {
@@ -56,7 +58,7 @@ fn failure(status: &Status) -> Failure {
     // A value that is negative or unreadable asks for no retry.
     match pushback.to_str().ok().and_then(|millis| millis.trim().parse().ok()) {
         Some(millis) => failure.with_retry_after(Duration::from_millis(millis)),
-        None => failure.with_verdict(Verdict::Permanent),
+        None => Failure { is_overruled: true, ..failure.with_verdict(Verdict::Permanent) },
     }
 }
 
@@ -64,7 +66,7 @@ impl From<Interrupted> for Status {
     fn from(interrupted: Interrupted) -> Self {
         let code = match interrupted.limit() {
             Limit::Timeout | Limit::Deadline => Code::DeadlineExceeded,
-            Limit::Breaker | Limit::Budget => Code::Unavailable,
+            Limit::Breaker | Limit::Budget | Limit::Disabled => Code::Unavailable,
             Limit::Key => Code::FailedPrecondition,
             Limit::Signal => Code::Cancelled,
         };

@@ -3,6 +3,7 @@
 use super::http::request::Outgoing;
 use super::http::resend::{Resender, Sites, forbid_resend, layer_options};
 use super::http::response::{Accounted, Head};
+use super::http::time_left;
 use super::watch::judge_responses;
 use crate::drivers::operation::{Operation, OperationError};
 use crate::drivers::results::ValueJudge;
@@ -153,8 +154,14 @@ where
             let RetryLayer(resender, copier) = &*layer;
             let resend = resender.of(&SITES, outgoing(&request));
             let length = copier.length(request.body());
-            let mut called =
-                Called { ready: Some(ready), spare, copier, request: Some(request), length };
+            let mut called = Called {
+                ready: Some(ready),
+                spare,
+                copier,
+                request: Some(request),
+                length,
+                sends_time_left: resender.sends_time_left,
+            };
             resend.run(&mut called).await
         })
     }
@@ -179,6 +186,7 @@ struct Called<'a, S, C, B> {
     copier: &'a C,
     request: Option<Request<B>>,
     length: Option<u64>,
+    sends_time_left: bool,
 }
 
 impl<S, C: CopyRequest<B>, B> Called<'_, S, C, B> {
@@ -225,7 +233,10 @@ where
             poll_fn(|cx| service.poll_ready(cx).map_err(Into::into)).await?;
             service
         };
-        let request = self.next_request()?;
+        let mut request = self.next_request()?;
+        if self.sends_time_left {
+            time_left::add(request.headers_mut());
+        }
         let exchange = outgoing(&request).begin()?;
         let result = service.call(request).await.map_err(Into::into);
         self.check_body();

@@ -112,6 +112,8 @@ pub enum Stop {
     Signal,
     /// Its `on_retry` gave an error.
     Hook,
+    /// [`set_retries_enabled`](crate::set_retries_enabled) has turned retries off.
+    Disabled,
 }
 
 /// Why an attempt must not be repeated.
@@ -202,6 +204,7 @@ impl Stop {
             Self::Breaker => ("breaker", "giving up: the breaker is open"),
             Self::Unrepeatable => ("unrepeatable", "not retrying: the attempt can't be repeated"),
             Self::Dropped => ("dropped", "the call was dropped"),
+            Self::Disabled => ("disabled", "not retrying: retries are turned off"),
             Self::Signal => ("signal", "not retrying: `stop_on` is ready"),
             Self::Hook => ("hook", "not retrying: `on_retry` gave an error"),
         }

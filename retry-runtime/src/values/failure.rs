@@ -71,6 +71,8 @@ pub struct Failure {
     pub(crate) ends_early: bool,
     /// The server itself gave the verdict, whatever its status.
     pub(crate) is_overruled: bool,
+    /// The server ran out of the time that it was given.
+    pub(crate) is_out_of_time: bool,
     /// It is a response, so its headers have been read and its connection is still open.
     pub(crate) is_response: bool,
 }
@@ -204,6 +206,7 @@ impl Failure {
             is_unknown: other.is_unknown,
             ends_early: self.ends_early || other.ends_early,
             is_overruled: self.is_overruled || other.is_overruled,
+            is_out_of_time: self.is_out_of_time || other.is_out_of_time,
             is_response: self.is_response,
         }
     }

@@ -29,6 +29,8 @@ pub enum Limit {
     Key,
     /// The `stop_on` future was ready.
     Signal,
+    /// Retries were turned off during a wait.
+    Disabled,
 }
 
 /// A call was stopped, and its last attempt left no result to return.
@@ -114,6 +116,7 @@ impl Interrupted {
             Limit::Breaker => ("the circuit breaker is open", "breaker"),
             Limit::Budget => ("the retry budget ran out", "budget"),
             Limit::Key => ("a retry changed its idempotency key", "key"),
+            Limit::Disabled => ("retries are turned off", "set_retries_enabled"),
             Limit::Signal => ("the call was told to stop", "stop_on"),
         };
         match (self.function, self.length.map(humantime::format_duration)) {

@@ -7,6 +7,7 @@ pub(crate) mod request;
 #[cfg(any(feature = "reqwest-middleware", feature = "tower"))]
 pub(crate) mod resend;
 pub(crate) mod response;
+pub(crate) mod time_left;
 pub(crate) mod transport;
 mod waits;
 

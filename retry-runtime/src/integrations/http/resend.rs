@@ -24,6 +24,7 @@ pub(crate) struct Resender {
     pub name: Option<Arc<str>>,
     pub idempotent: Option<Arc<Idempotent>>,
     pub hooks: Hooks,
+    pub sends_time_left: bool,
 }
 
 /// The constant options of one kind of layer: by whether it has a hook, and then by whether
@@ -53,7 +54,15 @@ pub(crate) struct Resend<'a> {
 impl Resender {
     pub fn new(policy: Policy) -> Self {
         let (budget, hooks) = (Budget::new(), Hooks::default());
-        Self { policy, budget, breaker: None, name: None, idempotent: None, hooks }
+        Self {
+            policy,
+            budget,
+            breaker: None,
+            name: None,
+            idempotent: None,
+            hooks,
+            sends_time_left: false,
+        }
     }
 
     pub fn of(&self, sites: &'static Sites, request: Outgoing<'_>) -> Resend<'_> {
@@ -128,6 +137,13 @@ macro_rules! layer_options {
             judge: impl Fn(&$crate::values::failure::Failure) -> V + Send + Sync + 'static,
         ) -> Self {
             self.0.hooks.when = Some(std::sync::Arc::new(move |failure| judge(failure).verdict()));
+            self
+        }
+
+        /// Tells the server in `grpc-timeout` how long each attempt will wait for it.
+        #[must_use]
+        pub fn send_time_left(mut self) -> Self {
+            self.0.sends_time_left = true;
             self
         }
 

@@ -1,5 +1,6 @@
 //! What a response says.
 
+use super::time_left::OUT_OF_TIME;
 use super::waits;
 use crate::context::{self, writes};
 use crate::integrations::watch::Reply;
@@ -87,6 +88,7 @@ impl<'a> Head<'a> {
             },
             is_throttled: failure.is_throttled || self.is_throttling(&asked),
             is_overruled: should_retry.is_some(),
+            is_out_of_time: self.headers.contains_key(OUT_OF_TIME),
             is_response: true,
             ..failure.with_retry_after(asked.wait)
         }
