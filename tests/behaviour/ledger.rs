@@ -11,7 +11,7 @@ use retry_runtime::{IdempotencyKey, Policy, Stop, no_retry, observe, policy, ret
 use std::collections::HashMap;
 
 const PAYMENTS: u64 = 3000;
-const SPELLINGS: u64 = 19;
+const SPELLINGS: u64 = 20;
 const QUICK: Policy = policy!(max = 3, timeout = "150ms");
 
 #[derive(Clone, Copy)]
@@ -133,6 +133,13 @@ impl Payment<'_> {
         send(self.request().header("Idempotency-Key", idempotency_key)).await
     }
 
+    /// Its backups start while it still only reads.
+    #[retry(policy = QUICK, hedge = "1ms", idempotent)]
+    async fn hedged(self) -> Paid {
+        tokio::time::sleep(ms(self.order % 7)).await;
+        send(self.request()).await
+    }
+
     #[cfg(feature = "clients")]
     async fn in_a_layer(self, is_tower: bool) -> Paid {
         use retry_runtime::{RetryLayer, RetryMiddleware};
@@ -174,8 +181,9 @@ impl Payment<'_> {
             13 => self.under_a_reason().await,
             14 => self.after_a_token().await,
             15 => tokio::time::timeout(ms(20), self.keyed(key(self.order), true)).await?,
+            16 => self.hedged().await,
             #[cfg(feature = "clients")]
-            spelling @ (16 | 17) => self.in_a_layer(spelling == 16).await,
+            spelling @ (17 | 18) => self.in_a_layer(spelling == 17).await,
             _ => self.guarded_by_when().await,
         }
     }
@@ -191,7 +199,7 @@ impl Payment<'_> {
 impl<'a> Payment<'a> {
     fn nested(self, layers: u64) -> LocalBoxFuture<'a, Paid> {
         // An outer layer has its own `when`, so it would repeat what only the inner one guards.
-        if layers == 0 || self.order % SPELLINGS >= if cfg!(feature = "clients") { 18 } else { 16 }
+        if layers == 0 || self.order % SPELLINGS >= if cfg!(feature = "clients") { 19 } else { 17 }
         {
             self.pay().boxed_local()
         } else {

@@ -6,6 +6,7 @@ mod classification;
 mod downloads;
 mod faults;
 mod forms;
+mod hedging;
 mod hooks;
 mod key_fields;
 mod keys;

@@ -150,3 +150,35 @@ async fn towers_own_errors_are_retried() {
     assert_eq!(quickly(slow.oneshot(Request::default())).await.1.attempts(), 2);
     assert_eq!(quickly(full.oneshot(Request::default())).await.1.attempts(), 2);
 }
+
+#[tokio::test]
+async fn both_hedge_a_slow_read_and_never_a_write() {
+    let server = Server::start().await;
+    let http = ClientBuilder::new(client()).with(RetryMiddleware::new(policy!()).hedge()).build();
+    let inner = client();
+    let forward = move |request: Request<String>| {
+        let sent = inner.execute(request.try_into().unwrap());
+        async { sent.await.map(http::Response::from) }
+    };
+    let service =
+        ServiceBuilder::new().layer(RetryLayer::new(policy!()).hedge()).service_fn(forward);
+    for is_tower in [false, true] {
+        let send = async |method, url: &str| {
+            let request = Request::builder().method(method).uri(url).body(String::new()).unwrap();
+            if is_tower {
+                service.clone().oneshot(request).await.unwrap().status()
+            } else {
+                http.execute(request.try_into().unwrap()).await.unwrap().status()
+            }
+        };
+        let quick = server.script("/", [Step::ok("")]);
+        for _ in 0..32 {
+            send(Method::GET, &quick).await;
+        }
+        let (_, read) =
+            quickly(send(Method::GET, &server.script("/", [Step::hang(), Step::ok("")]))).await;
+        let slow = server.script("/", [Step::ok("").after(Duration::from_millis(200))]);
+        let (_, written) = quickly(send(Method::PUT, &slow)).await;
+        assert!(read.backups().contains(&true) && written.backups().is_empty());
+    }
+}

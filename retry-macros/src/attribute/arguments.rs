@@ -147,6 +147,7 @@ impl Planner<'_> {
         let is_watched =
             self.config.stop_on.as_ref().is_some_and(|signal| words(signal.clone()).contains(name));
         match kind {
+            _ if self.config.hedge.is_some() => self.share(&binding, mutability, kind),
             Kind::Mutable | Kind::PinnedMutable | Kind::OptionalMutable => {
                 self.reborrow(&binding, mutability, kind);
             }
@@ -224,6 +225,22 @@ impl Planner<'_> {
             quote!(_)
         };
         self.arguments.in_attempt.extend(quote_spanned!(span=> #cfg let #lent = #loan;));
+    }
+
+    /// Gives each run of a hedged body its own clone of what it may consume or change.
+    fn share(&mut self, binding: &Binding<'_>, mutability: &mut Option<Token![mut]>, kind: Kind) {
+        let (&Binding { name, usage, cfg, span }, private) = (binding, self.private);
+        let is_lent = usage == Usage::Borrowed || matches!(kind, Kind::Copy | Kind::Lent);
+        let statement = match mutability.take_if(|_| name != "self") {
+            Some(declared) => {
+                quote_spanned!(span=> #cfg let #declared #name = #private::fresh_copy(&#name).into_inner();)
+            }
+            None if is_lent || name == "self" => return,
+            None => {
+                quote_spanned!(span=> #cfg let #name = #private::Argument::of(&#name).share(&#name);)
+            }
+        };
+        self.arguments.in_attempt.extend(statement);
     }
 
     /// Gives each attempt its own copy of a `mut` argument.

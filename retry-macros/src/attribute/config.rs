@@ -9,7 +9,7 @@ use quote::ToTokens;
 use retry_rules::Field;
 use syn::{Expr, ExprLit, Lit, LitBool, LitStr};
 
-const OWN_OPTIONS: [&str; 14] = [
+const OWN_OPTIONS: [&str; 15] = [
     "idempotent",
     "key",
     "key_in",
@@ -19,6 +19,7 @@ const OWN_OPTIONS: [&str; 14] = [
     "on_retry",
     "stop_on",
     "resumes",
+    "hedge",
     "policy",
     "budget",
     "breaker",
@@ -41,6 +42,12 @@ pub enum KeyIn {
     Field(LitStr),
     Body,
     Transaction,
+}
+
+pub struct Hedge {
+    pub option: Ident,
+    /// In nanoseconds, if it is fixed.
+    pub delay: Option<u64>,
 }
 
 pub enum Budget {
@@ -80,6 +87,7 @@ pub struct Config {
     pub on_retry: Option<TokenStream>,
     pub stop_on: Option<TokenStream>,
     pub resumes: Vec<Ident>,
+    pub hedge: Option<Hedge>,
     pub name: Name,
     /// The path of the runtime crate.
     pub runtime: TokenStream,
@@ -135,6 +143,7 @@ impl Config {
             on_retry: expression("on_retry", "|error, event| .."),
             stop_on: expression("stop_on", "shutdown.cancelled()"),
             resumes: find("resumes").and_then(|entry| resumes(entry, errors)).unwrap_or_default(),
+            hedge: find("hedge").map(|entry| hedge(entry, errors)),
             name: find("name").and_then(|entry| name(entry, errors)).unwrap_or(Name::Path),
             runtime: find("crate")
                 .and_then(|entry| runtime_path(entry.require_value("my_retry", errors)?, errors))
@@ -201,6 +210,18 @@ fn key_in(entry: &Entry, claim: &Claim, errors: &mut Errors) -> Option<Vec<KeyIn
         errors.add(value, message);
     }
     places
+}
+
+fn hedge(entry: &Entry, errors: &mut Errors) -> Hedge {
+    let delay = entry.value.as_ref().and_then(|value| {
+        let text = syn::parse2::<LitStr>(value.clone()).ok();
+        let delay = text.and_then(|text| retry_rules::parse_duration(&text.value()).ok());
+        if delay.is_none() {
+            errors.add(value, "write `hedge` alone to learn the delay, or fix it with a duration such as `hedge = \"50ms\"`");
+        }
+        delay.map(retry_rules::nanos)
+    });
+    Hedge { option: entry.ident.clone(), delay }
 }
 
 fn one_or_list<T>(value: &TokenStream, read: impl Fn(&Expr) -> Option<T>) -> Option<Vec<T>> {

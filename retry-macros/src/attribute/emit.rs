@@ -150,7 +150,11 @@ impl Emitter<'_> {
             quote!(())
         };
         // Only this needs a `Result`, so rustc reports its absence once, at the return type.
-        let attempt = if function.is_async() {
+        let attempt = if config.hedge.is_some() {
+            quote_spanned! {at_output=>
+                attempt_hedged(&mut kept, &overrides, || async { #in_attempt #typed #body }, |types| types.values().is_error(), #can_interrupt, #signal).await
+            }
+        } else if function.is_async() {
             quote_spanned!(at_output=> attempt(&mut kept, async { #in_attempt #typed #body }, #can_interrupt, #signal).await)
         } else {
             quote_spanned!(at_output=> attempt_blocking(&mut kept, || { #in_attempt #typed #body }, #can_interrupt, #signal))
@@ -270,6 +274,7 @@ impl Emitter<'_> {
             ("breaker", config.breaker.is_some()),
             ("key", matches!(config.claim, Claim::Key(..))),
             ("name", matches!(config.name, Name::Computed(_))),
+            ("hedger", config.hedge.is_some()),
         ];
         if given.iter().all(|(_, is_given)| !is_given) {
             return (TokenStream::new(), quote!(#private::Source::Site(#site)));
@@ -282,8 +287,14 @@ impl Emitter<'_> {
                 quote!(#name: #private::None)
             }
         });
+        let hedger = config.hedge.as_ref().map(|hedge| {
+            let delay = hedge.delay.map_or(quote!(#private::None), |delay| quote!(#private::Some(#delay)));
+            quote_spanned! {span=>
+                let hedger = { static HEDGER: #private::Hedger = #private::Hedger::new(#delay); &HEDGER };
+            }
+        });
         (
-            quote_spanned!(span=> let overrides = #private::Overrides { site: #site, #(#fields),* };),
+            quote_spanned!(span=> #hedger let overrides = #private::Overrides { site: #site, #(#fields),* };),
             quote_spanned!(span=> #private::Source::Borrowed(&overrides)),
         )
     }

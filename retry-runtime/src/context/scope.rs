@@ -42,6 +42,7 @@ pub(crate) struct Handler {
 #[derive(Default)]
 pub(crate) struct Record {
     pub events: Vec<Event>,
+    pub backups: Vec<bool>,
     pub ledger: Ledger,
 }
 

@@ -21,7 +21,19 @@ impl<'a> Call<'a> {
         can_interrupt: fn(ResultTypes<R::Ok, R::Err>) -> bool,
         signal: S,
     ) -> AttemptFuture<'r, 'a, K, F, S, R::Ok, R::Err> {
-        self.options.body_type = type_name::<F>;
+        self.attempt_named(kept, body, type_name::<F>, can_interrupt, signal)
+    }
+
+    #[inline]
+    pub(super) fn attempt_named<'r, R: Fallible, F: Future<Output = R>, S, K>(
+        &'r mut self,
+        kept: &'r mut Option<Kept<K>>,
+        body: F,
+        body_type: fn() -> &'static str,
+        can_interrupt: fn(ResultTypes<R::Ok, R::Err>) -> bool,
+        signal: S,
+    ) -> AttemptFuture<'r, 'a, K, F, S, R::Ok, R::Err> {
+        self.options.body_type = body_type;
         self.can_interrupt = can_interrupt(ResultTypes(PhantomData));
         let (timer, body) = (Timer::default(), Some(body));
         AttemptFuture { call: self, kept, timer, body, signal, types: PhantomData }

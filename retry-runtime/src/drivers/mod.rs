@@ -7,6 +7,7 @@ mod blocking;
 pub(crate) mod call;
 mod finish;
 mod future;
+mod hedge;
 pub(crate) mod hook;
 pub(crate) mod operation;
 pub(crate) mod options;

@@ -1,6 +1,7 @@
 //! The attribute's loop, for the operations that this crate retries itself.
 
 use super::call::Call;
+use super::hedge::race;
 use super::options::{Overrides, Source};
 use super::results::{ErrorJudge, Holds, Kept, ResultStore, ValueJudge};
 use crate::telemetry::redact::Text;
@@ -11,12 +12,17 @@ use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
 /// Something that can be tried again.
-pub(crate) trait Operation {
+pub(crate) trait Operation: Sized + Send {
     type Value;
     type Error: OperationError;
 
     fn attempt(&mut self) -> impl Future<Output = Result<Self::Value, Self::Error>> + Send;
     fn values<'a>() -> ValueJudge<'a, Self::Value>;
+
+    /// A copy that can run beside others, if there can be one.
+    fn fork(&mut self) -> Option<Self> {
+        None
+    }
 }
 
 pub(crate) trait OperationError: Send + Sized {
@@ -64,6 +70,10 @@ impl<O: Operation> Failed<O> {
     }
 }
 
+async fn run<O: Operation>(mut fork: O) -> Result<O::Value, O::Error> {
+    fork.attempt().await
+}
+
 pub(crate) async fn retry<O: Operation>(
     overrides: &Overrides<'_>,
     hooks: &Hooks,
@@ -71,7 +81,14 @@ pub(crate) async fn retry<O: Operation>(
 ) -> Result<O::Value, O::Error> {
     let (mut call, mut kept) = (Call::new(Source::Borrowed(overrides)), None);
     loop {
-        let (outcome, ..) = call.attempt(&mut kept, operation.attempt(), |_| true, ()).await;
+        let (outcome, ..) = if let Some(first) = overrides.hedger.and_then(|_| operation.fork()) {
+            let backup = || operation.fork().map(run);
+            // Boxed, so that a call without `hedge` is no larger for it.
+            let race = Box::pin(race(overrides, run(first), backup, O::values().is_error));
+            call.attempt(&mut kept, race, |_| true, ()).await
+        } else {
+            call.attempt(&mut kept, operation.attempt(), |_| true, ()).await
+        };
         let when = hooks.when.as_ref().map(|when| |failed: &Failed<O>| when(&failed.judge()));
         let errors =
             ErrorJudge { built_in: Failed::judge, when: when.as_ref().map(|when| when as _) };

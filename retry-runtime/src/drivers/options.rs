@@ -4,7 +4,7 @@ use crate::context::key::IdempotencyKey;
 use crate::context::writes::Claim;
 use crate::engine::Config;
 use crate::engine::ledger::KeyIn;
-use crate::guards::{Breaker, Budget};
+use crate::guards::{Breaker, Budget, Hedger};
 use crate::telemetry::names::{self, Name};
 use crate::values::policy::{Nanos, Policy, Settings};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -35,12 +35,21 @@ pub struct Overrides<'a> {
     pub breaker: Option<&'a Breaker>,
     pub name: Option<&'a str>,
     pub key: Option<&'a IdempotencyKey>,
+    pub hedger: Option<&'a Hedger>,
 }
 
 impl Overrides<'_> {
     #[inline]
     pub(crate) fn of(site: &'static Site) -> Self {
-        Self { site, policy: None, budget: None, breaker: None, name: None, key: None }
+        Self {
+            site,
+            policy: None,
+            budget: None,
+            breaker: None,
+            name: None,
+            key: None,
+            hedger: None,
+        }
     }
 }
 
@@ -159,6 +168,7 @@ impl<'a> Options<'a> {
                 breaker: owned.breaker.as_ref(),
                 name: Some(&owned.name),
                 key: None,
+                hedger: None,
             },
         }
     }
@@ -177,6 +187,10 @@ impl<'a> Options<'a> {
     #[inline]
     pub fn key(&self) -> Option<&IdempotencyKey> {
         self.overrides().key
+    }
+
+    pub fn hedger(&self) -> Option<&Hedger> {
+        self.overrides().hedger
     }
 
     pub fn name(&self) -> &'static Name {

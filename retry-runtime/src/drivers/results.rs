@@ -64,6 +64,11 @@ pub struct ValueJudge<'a, T> {
 }
 
 impl<T> ValueJudge<'_, T> {
+    #[must_use]
+    pub fn is_error(&self) -> fn(&T) -> bool {
+        self.is_error
+    }
+
     /// For a type whose every value is a success.
     pub(crate) fn any() -> Self {
         Self { is_error: |_| false, judge: |_| Verdict::Permanent.into(), until: None }

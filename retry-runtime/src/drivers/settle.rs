@@ -93,6 +93,11 @@ impl Call<'_> {
         let started = self.engine.started();
         let decision = self.engine.settle(self.options.config(), &situation, result);
         self.log_breaker(decision.breaker);
+        if let Some(hedger) =
+            self.options.hedger().filter(|_| decision.outcome == Outcome::Transient)
+        {
+            hedger.failed(failure.is_throttled);
+        }
 
         // A wait that is skipped has made the call older, but only after this event.
         let now =

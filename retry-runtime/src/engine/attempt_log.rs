@@ -41,6 +41,9 @@ struct Notes {
     sent_keys: HashMap<u64, u64>,
     progressed: Option<Instant>,
     probe: Option<Probe>,
+    is_backup: bool,
+    /// The wait that another run of the same hedged attempt was asked for.
+    rival_wait: Option<Duration>,
 }
 
 impl AttemptLog {
@@ -187,8 +190,35 @@ impl AttemptLog {
         self.notes.as_mut()?.progressed.take()
     }
 
+    pub fn has_progressed(&self) -> bool {
+        self.notes.as_ref().is_some_and(|notes| notes.progressed.is_some())
+    }
+
+    /// The log for a backup of this attempt. A retry and a probe get none, since their server has failed.
+    pub fn backup(&self) -> Option<Self> {
+        let mut log = Self { ticket: self.ticket, ..Self::new(self.number, self.began()) };
+        log.notes().is_backup = true;
+        (self.number == 1 && !self.ticket.is_some_and(|ticket| ticket.is_probe)).then_some(log)
+    }
+
+    pub fn is_backup(&self) -> bool {
+        self.notes.as_ref().is_some_and(|notes| notes.is_backup)
+    }
+
+    pub fn longest_wait(&self) -> Option<Duration> {
+        self.notes.as_ref()?.responses.iter().filter_map(|response| response.retry_after).max()
+    }
+
+    pub fn note_rival(&mut self, wait: Option<Duration>) {
+        if wait.is_some() {
+            self.notes().rival_wait = wait;
+        }
+    }
+
     /// Adds to what an error says what the attempt saw of the same failure.
-    pub fn complete(&self, failure: Failure) -> Failure {
+    pub fn complete(&self, mut failure: Failure) -> Failure {
+        failure.retry_after =
+            failure.retry_after.max(self.notes.as_ref().and_then(|notes| notes.rival_wait));
         let seen =
             if failure.has_cause { self.response_of(&failure) } else { self.cause_of(&failure) };
         match seen {

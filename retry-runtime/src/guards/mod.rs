@@ -1,7 +1,9 @@
-//! What calls share to spare a server. Both are state machines that are given the time.
+//! What calls share to spare a server. They are state machines that are given the time.
 
 pub(crate) mod breaker;
 pub(crate) mod budget;
+mod hedger;
 
 pub use breaker::Breaker;
 pub use budget::Budget;
+pub use hedger::Hedger;

@@ -95,7 +95,7 @@ impl Middleware for RetryMiddleware {
         resend
             .run(&mut Handled {
                 request: Some(request),
-                extensions,
+                extensions: Held::Callers(extensions),
                 next,
                 sends_time_left: self.0.sends_time_left,
             })
@@ -103,9 +103,24 @@ impl Middleware for RetryMiddleware {
     }
 }
 
+enum Held<'e> {
+    Callers(&'e mut Extensions),
+    /// Those of a fork, whose changes the caller doesn't see.
+    Own(Extensions),
+}
+
+impl Held<'_> {
+    fn get(&mut self) -> &mut Extensions {
+        match self {
+            Self::Callers(extensions) => extensions,
+            Self::Own(extensions) => extensions,
+        }
+    }
+}
+
 struct Handled<'e, 'n> {
     request: Option<Request>,
-    extensions: &'e mut Extensions,
+    extensions: Held<'e>,
     next: Next<'n>,
     sends_time_left: bool,
 }
@@ -118,6 +133,12 @@ impl Operation for Handled<'_, '_> {
         judge_responses()
     }
 
+    fn fork(&mut self) -> Option<Self> {
+        let request = Some(self.request.as_ref()?.try_clone()?);
+        let extensions = Held::Own(self.extensions.get().clone());
+        Some(Self { request, extensions, next: self.next.clone(), ..*self })
+    }
+
     async fn attempt(&mut self) -> Result<Response> {
         let request = self.request.as_ref().and_then(Request::try_clone).or_else(|| {
             forbid_resend();
@@ -128,7 +149,7 @@ impl Operation for Handled<'_, '_> {
             time_left::add(request.headers_mut());
         }
         let (exchange, request) = begin(Ok(request))?;
-        end(exchange, self.next.clone().run(request, self.extensions).await)
+        end(exchange, self.next.clone().run(request, self.extensions.get()).await)
     }
 }
 

@@ -225,6 +225,13 @@ where
         judge_responses()
     }
 
+    /// Copies that ran side by side could share the position of a body that is not empty.
+    fn fork(&mut self) -> Option<Self> {
+        let request = self.request.as_ref().filter(|_| self.length.unwrap_or(0) == 0)?;
+        let request = Some(self.copier.copy(request)?);
+        Some(Self { ready: self.ready.take(), spare: self.spare.clone(), request, ..*self })
+    }
+
     async fn attempt(&mut self) -> Result<Response<R>, BoxError> {
         let mut service = if let Some(ready) = self.ready.take() {
             ready

@@ -26,6 +26,11 @@ impl<T: Clone> Argument<T> {
     }
 
     pub fn freeze(&self, _: &T) {}
+
+    /// Runs of a hedged body each get a clone, or else share a reference.
+    pub fn share(&self, argument: &T) -> T {
+        argument.clone()
+    }
 }
 
 /// An alias can hide a `&mut`, and what is behind one is shared between attempts.
@@ -43,6 +48,10 @@ impl<T> Plain<T> {
     }
 
     pub fn keep(self) {}
+
+    pub fn share<'a>(&self, argument: &'a T) -> &'a T {
+        argument
+    }
 
     pub fn outlive_drop(&self) {}
 

@@ -13,6 +13,7 @@ mod streams;
 pub use crate::drivers::call::Call;
 pub use crate::drivers::options::{Overrides, Site, Source};
 pub use crate::engine::ledger::KeyIn;
+pub use crate::guards::Hedger;
 pub use crate::values::causes::{Known, downcast};
 pub use crate::values::opinions::Registered;
 pub use arguments::{Argument, fresh_copy};

@@ -74,6 +74,16 @@ pub(crate) fn breaker(function: &str, state: BreakerState, open_for: Duration) {
     }
 }
 
+pub(super) fn backup(function: &str, has_won: bool) {
+    emit!(
+        INFO,
+        Info,
+        "sent a backup for a slow attempt",
+        function = Some(function),
+        won = Some(has_won)
+    );
+}
+
 pub(crate) fn reused_key(server: &str) {
     let message = "two different requests have one idempotency key, so the server may skip the \
                    second; give each its own with `idempotency_key.part(\"name\")`";

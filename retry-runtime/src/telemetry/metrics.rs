@@ -57,3 +57,8 @@ pub(super) fn record(event: &Event, series: &Series) {
         );
     }
 }
+
+pub(super) fn backup(function: &'static str, has_won: bool) {
+    let won = if has_won { "true" } else { "false" };
+    counter!("retry_backups_total", "function" => function, "won" => won).increment(1);
+}

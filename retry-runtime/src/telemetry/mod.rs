@@ -36,3 +36,10 @@ pub(crate) fn publish(event: &Event, name: impl FnOnce() -> &'static names::Name
         scope.reports.iter().for_each(|record| lock(record).events.push(event.clone()));
     });
 }
+
+pub(crate) fn backup(function: &'static str, has_won: bool) {
+    logs::backup(function, has_won);
+    #[cfg(feature = "metrics")]
+    metrics::backup(function, has_won);
+    scope::read(|scope| scope.reports.iter().for_each(|record| lock(record).backups.push(has_won)));
+}

@@ -54,7 +54,7 @@ fn finish<R>(output: R, scope: &Scope) -> (R, Report) {
         scope.reports.last().map(|record| std::mem::take(&mut *lock(record))).unwrap_or_default();
     let may_have_applied = record.ledger.may_have_applied() == Some(true)
         || record.events.iter().any(|event| event.may_have_applied == Some(true));
-    (output, Report { events: record.events, may_have_applied })
+    (output, Report { events: record.events, backups: record.backups, may_have_applied })
 }
 
 /// The events of every call in one future, nested ones too, but not in tasks that it spawns.
@@ -63,10 +63,17 @@ fn finish<R>(output: R, scope: &Scope) -> (R, Report) {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Report {
     events: Vec<Event>,
+    backups: Vec<bool>,
     may_have_applied: bool,
 }
 
 impl Report {
+    /// For each backup that `hedge` sent, whether it won.
+    #[must_use]
+    pub fn backups(&self) -> &[bool] {
+        &self.backups
+    }
+
     /// The events, oldest first.
     #[must_use]
     pub fn events(&self) -> &[Event] {

@@ -1,8 +1,9 @@
 //! The mistakes that only show with the options and the function side by side.
 
 use super::body::{KEY, Mentions};
-use super::config::{Claim, Config, OnInterrupt};
+use super::config::{Claim, Config, Hedge, OnInterrupt};
 use super::function::{Form, Function};
+use super::kinds::{Kind, name_and_kind};
 use super::writes::Write;
 use crate::errors::Errors;
 use crate::tokens::words;
@@ -13,6 +14,7 @@ use syn::{Expr, Type};
 
 pub fn check(config: &Config, function: &Function, errors: &mut Errors) {
     check_signature(config, function, errors);
+    check_hedge(config, function, errors);
     if let (OnInterrupt::None(none), Some(_)) = (&config.on_interrupt, &config.breaker) {
         let message = "an open breaker refuses a call before it has an error of its own, so `breaker` needs a \
                        way to make one; write `on_interrupt = |interrupted| ..`, or remove `breaker`";
@@ -63,6 +65,33 @@ pub fn check(config: &Config, function: &Function, errors: &mut Errors) {
             }
         }
         Claim::IdempotentWithReason | Claim::Faulty => {}
+    }
+}
+
+fn check_hedge(config: &Config, function: &Function, errors: &mut Errors) {
+    let Some(Hedge { option, .. }) = &config.hedge else { return };
+    if matches!(config.claim, Claim::Key(..)) {
+        errors.add(
+            option,
+            "`hedge` runs the body twice at once, which is only for reads; remove `hedge` or `key`",
+        );
+    }
+    if !function.is_async() {
+        errors.add(option, "`hedge` can't run code that blocks its thread twice at once; make it async, or remove `hedge`");
+    }
+    let message = "`hedge` runs the body twice at once, so the runs can't share this mutably; return what the body reads instead";
+    for input in &function.signature.inputs {
+        let (name, kind) = name_and_kind(input, &function.signature.generics);
+        let is_mutable = matches!(
+            kind,
+            Kind::Mutable | Kind::PinnedMutable | Kind::OptionalMutable | Kind::Callback
+        );
+        if is_mutable && function.body.mentions.usage(&name).is_some() {
+            errors.add(input, message);
+        }
+    }
+    if let Some(resumed) = config.resumes.first() {
+        errors.add(resumed, message);
     }
 }
 

@@ -1,10 +1,10 @@
 //! What the middleware and the layer share: the attribute's loop, around one request.
 
-use super::request::{Outgoing, target_of};
+use super::request::{Outgoing, is_safe, target_of};
 use crate::context;
 use crate::drivers::operation::{self, Hooks, Operation};
 use crate::drivers::options::{Overrides, Site};
-use crate::guards::{Breaker, Budget};
+use crate::guards::{Breaker, Budget, Hedger};
 use crate::values::event::Unrepeatable;
 use crate::values::failure::Origin;
 use crate::values::policy::{Policy, Settings};
@@ -24,6 +24,7 @@ pub(crate) struct Resender {
     pub name: Option<Arc<str>>,
     pub idempotent: Option<Arc<Idempotent>>,
     pub hooks: Hooks,
+    pub hedger: Option<Arc<Hedger>>,
     pub sends_time_left: bool,
 }
 
@@ -49,6 +50,7 @@ pub(crate) struct Resend<'a> {
     resender: &'a Resender,
     site: &'static Site,
     breaker: Option<Cow<'a, Breaker>>,
+    hedger: Option<&'a Hedger>,
 }
 
 impl Resender {
@@ -61,6 +63,7 @@ impl Resender {
             name: None,
             idempotent: None,
             hooks,
+            hedger: None,
             sends_time_left: false,
         }
     }
@@ -70,7 +73,8 @@ impl Resender {
         let is_idempotent = self.idempotent.as_ref().is_some_and(|is| is(request.method, path()));
         let site = &sites.0[usize::from(self.hooks.on_retry.is_some())][usize::from(is_idempotent)];
         let breaker = self.breaker.as_ref().map(|all| all.of_server(Origin::of(request.server)));
-        Resend { resender: self, site, breaker }
+        let hedger = self.hedger.as_deref().filter(|_| is_safe(request.method));
+        Resend { resender: self, site, breaker, hedger }
     }
 }
 
@@ -82,6 +86,7 @@ impl Resend<'_> {
             budget: Some(budget),
             breaker: self.breaker.as_deref(),
             name: name.as_deref(),
+            hedger: self.hedger,
             ..Overrides::of(self.site)
         };
         operation::retry(&overrides, hooks, request).await
@@ -137,6 +142,13 @@ macro_rules! layer_options {
             judge: impl Fn(&$crate::values::failure::Failure) -> V + Send + Sync + 'static,
         ) -> Self {
             self.0.hooks.when = Some(std::sync::Arc::new(move |failure| judge(failure).verdict()));
+            self
+        }
+
+        /// Sends a backup of a request that only reads, such as a GET, when it is slow.
+        #[must_use]
+        pub fn hedge(mut self) -> Self {
+            self.0.hedger = Some(std::sync::Arc::new($crate::guards::Hedger::new(None)));
             self
         }
 
