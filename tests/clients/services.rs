@@ -4,7 +4,7 @@ use flaky::{Server, Step, client};
 use http::StatusCode;
 use retry_runtime::{
     Breaker, BreakerState, Policy, RetryLayer, RetryMiddleware, ServerLayer, policy, retry,
-    time_left, time_left_header, within,
+    retrying, time_left, time_left_header, within,
 };
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -74,6 +74,14 @@ async fn every_handler_ends_with_its_callers_time_which_opens_no_breaker() {
     assert_eq!(strict.state(), BreakerState::Closed);
     assert!(within(SHORT, get(&url, &strict)).await.is_err());
     assert_eq!(strict.state(), BreakerState::Open, "a limit of one's own counts");
+
+    let (url, _) = axum_chain(server.url("/"), &lenient()).await;
+    let strict = Breaker::new(1, Duration::MAX);
+    let timed = retrying!(max = 0, timeout = "400ms", breaker = strict, idempotent, async || {
+        client().get(&url).headers(time_left_header()).send().await?.error_for_status()
+    });
+    assert!(within(100 * SHORT, timed).await.is_err());
+    assert_eq!(strict.state(), BreakerState::Open, "under a longer one too");
 }
 
 #[tokio::test(start_paused = true)]

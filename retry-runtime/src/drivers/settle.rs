@@ -69,7 +69,13 @@ impl Call<'_> {
         let statuses = self.options.config().settings.statuses;
         let rules =
             ClassifyContext::new(statuses, self.ledger.expects_conflict(is_enclosed_in_retry));
-        self.in_attempt(|| rules.judge(ask))
+        let mut failure = self.in_attempt(|| rules.judge(ask));
+        // If the server was given the attempt's own limit, no limit around it is to blame.
+        if failure.is_out_of_time {
+            let own = Duration::from_nanos(self.limit().saturating_sub(self.elapsed()));
+            failure.is_out_of_time = context::bound().is_some_and(|bound| bound.left <= own);
+        }
+        failure
     }
 
     /// Has the engine decide after an attempt that did not succeed.
