@@ -92,7 +92,7 @@ pub use integrations::reqwest_012;
 #[cfg(feature = "reqwest")]
 pub use integrations::reqwest_013::support::{Download, client_builder};
 #[cfg(feature = "tower")]
-pub use integrations::server::{ServerLayer, ServerService};
+pub use integrations::server::{ServerFuture, ServerLayer, ServerService};
 #[cfg(feature = "tower")]
 pub use integrations::tower::{RetryLayer, RetryService};
 pub use telemetry::report::{Report, report, report_blocking};

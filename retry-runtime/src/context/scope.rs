@@ -47,17 +47,17 @@ pub(crate) struct Record {
 }
 
 /// Runs `future` under the scope that first polls it, as `change` leaves that, and maps its output.
-pub(crate) fn run<F: IntoFuture, O>(
+pub(crate) fn run<F: IntoFuture, C: Fn(&mut Scope), M: Fn(F::Output, &Scope) -> O, O>(
     future: F,
-    change: impl Fn(&mut Scope),
-    finish: impl Fn(F::Output, &Scope) -> O,
-) -> impl Future<Output = O> {
+    change: C,
+    finish: M,
+) -> Scoped<F::IntoFuture, C, M> {
     Scoped { future: Some(future.into_future()), scope: None, change, finish }
 }
 
 pin_project_lite::pin_project! {
     // Not an `async fn`, which would store the future twice.
-    struct Scoped<F, C, M> {
+    pub(crate) struct Scoped<F, C, M> {
         #[pin]
         future: Option<F>,
         scope: Option<Arc<Scope>>,

@@ -1,7 +1,7 @@
 //! A tower layer for servers, which carries a caller's deadline in and its own retries out.
 
 use super::http::time_left::{self, OUT_OF_TIME};
-use crate::context::scope::{self, Handler};
+use crate::context::scope::{self, Handler, Scope, Scoped};
 use crate::context::within::Deadline;
 use crate::platform::Clock;
 use http::{HeaderValue, Request, Response};
@@ -71,14 +71,31 @@ impl<S> Layer<S> for ServerLayer {
     }
 }
 
-impl<S, B, R> Service<Request<B>> for ServerService<S>
-where
-    S: Service<Request<B>, Response = Response<R>, Future: Send + 'static, Error: 'static>,
-    R: 'static,
+type Begin = Box<dyn Fn(&mut Scope) + Send + Sync>;
+type Finish<T> = fn(T, &Scope) -> T;
+
+pin_project_lite::pin_project! {
+    /// The future of a [`ServerService`].
+    pub struct ServerFuture<F: Future> {
+        #[pin]
+        handler: Scoped<F, Begin, Finish<F::Output>>,
+    }
+}
+
+impl<F: Future> Future for ServerFuture<F> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        self.project().handler.poll(cx)
+    }
+}
+
+impl<S: Service<Request<B>, Response = Response<R>>, B, R> Service<Request<B>>
+    for ServerService<S>
 {
     type Response = Response<R>;
     type Error = S::Error;
-    type Future = Pin<Box<dyn Future<Output = Result<Response<R>, S::Error>> + Send>>;
+    type Future = ServerFuture<S::Future>;
 
     fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
         self.inner.poll_ready(cx)
@@ -90,16 +107,17 @@ where
             Deadline::new(time.saturating_sub(reserved), Clock::Async, true)
         });
         let own = self.layer.deadline.map(|time| Deadline::new(time, Clock::Async, false));
-        let begin = move |scope: &mut scope::Scope| {
+        let begin: Begin = Box::new(move |scope| {
             own.into_iter().chain(callers).for_each(|deadline| deadline.apply(scope));
             scope.handler = Some(Arc::default());
-        };
-        Box::pin(scope::run(self.inner.call(request), begin, |mut result, scope| {
+        });
+        let finish: Finish<Result<Response<R>, S::Error>> = |mut result, scope| {
             if let (Ok(response), Some(handler)) = (&mut result, &scope.handler) {
                 mark(response, handler);
             }
             result
-        }))
+        };
+        ServerFuture { handler: scope::run(self.inner.call(request), begin, finish) }
     }
 }
 
