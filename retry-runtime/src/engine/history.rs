@@ -173,7 +173,12 @@ impl History {
             step = took + wait;
             forecast.last_retry = failed + wait;
             forecast.retries += 1;
-            forecast.shortest = forecast.shortest.saturating_add(took + self.shortened(wait));
+            let mut least = self.shortened(wait);
+            if self.within_end != NEVER {
+                // A backoff then takes no longer than what is left after it.
+                least = least.min(forecast.shortest.max(asked.least().unwrap_or(0)));
+            }
+            forecast.shortest = forecast.shortest.saturating_add(took + least);
         }
         let rest = step.saturating_mul(most.saturating_sub(LOOK_AHEAD).into());
         forecast.last_retry = forecast.last_retry.saturating_add(rest).min(end);
