@@ -66,6 +66,9 @@ pub struct Flags {
     /// Retried functions that call each other
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=10), help_heading = "Traffic")]
     layers: u8,
+    /// Make each of them a service of its own
+    #[arg(long, help_heading = "Traffic")]
+    chain: bool,
     /// What tells the budget which server a call went to
     #[arg(long, value_enum, default_value_t = Naming::Requests, help_heading = "Traffic")]
     naming: Naming,
@@ -179,6 +182,7 @@ impl Flags {
             second_policy: None,
             strategy: Strategy::Budget,
             layers: self.layers.into(),
+            is_chain: self.chain,
             traffic,
             server: Server {
                 capacity,

@@ -7,12 +7,15 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use reqwest::{Response, ResponseBuilderExt, Url};
 use retry_runtime::Classify;
-use retry_runtime::{Budget, Failure, Interrupted, Policy, Verdict, retry, testing};
+use retry_runtime::{
+    Budget, Failure, Interrupted, Policy, ServerLayer, Verdict, retry, testing, time_left_header,
+};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 use tokio::task::{JoinSet, LocalSet};
 use tokio::time::{Instant, sleep_until, timeout};
+use tower::{Layer, ServiceExt};
 
 const HOST: &str = "http://api.test";
 const DEAD_HOST: &str = "http://dead.test";
@@ -66,6 +69,8 @@ pub struct Drill {
     pub strategy: Strategy,
     /// How many retried functions call each other on the way to the server.
     pub layers: usize,
+    /// Whether each of them is a service of its own, behind `ServerLayer`.
+    pub is_chain: bool,
     pub traffic: Traffic,
     pub server: Server,
     /// The share of calls that can never succeed, and why.
@@ -85,8 +90,8 @@ struct World {
     budgets: Vec<Budget>,
 }
 
-struct Call<'a> {
-    world: &'a World,
+struct Call {
+    world: Rc<World>,
     client: usize,
     policy: Policy,
     began: Duration,
@@ -131,7 +136,7 @@ impl Drill {
                 }
                 Traffic::Jobs { workers, jobs } => work(&world, workers, jobs).await,
             }
-            Rc::into_inner(world).expect("every call is over").results.into_inner()
+            world.results.replace(Results { drill: self, calls: Vec::new(), requests: Vec::new() })
         })
     }
 
@@ -168,14 +173,14 @@ async fn work(world: &Rc<World>, workers: u32, jobs: u32) {
 }
 
 impl World {
-    async fn call(&self, client: usize) {
+    async fn call(self: &Rc<Self>, client: usize) {
         let (began, index) = (self.started.elapsed(), self.results.borrow().calls.len());
         self.results.borrow_mut().calls.push(results::Call::default());
         let mut luck =
             Xoshiro256PlusPlus::seed_from_u64(self.drill.seed.rotate_left(32) ^ index as u64);
         let (is_doomed, jitter) = (luck.random_bool(self.drill.doomed.0), luck.random());
-        let call = Call {
-            world: self,
+        let call = Rc::new(Call {
+            world: Rc::clone(self),
             client,
             policy: self
                 .drill
@@ -187,7 +192,7 @@ impl World {
             is_doomed,
             luck: RefCell::new(luck),
             requests: Cell::new(0),
-        };
+        });
         let is_ok = testing::seed_jitter(jitter, call.through(self.drill.layers)).await.is_ok();
         let (took, requests) = (self.started.elapsed().saturating_sub(began), call.requests.get());
         self.results.borrow_mut().calls[index] =
@@ -195,8 +200,8 @@ impl World {
     }
 }
 
-impl Call<'_> {
-    async fn through(&self, layers: usize) -> Result<(), Error> {
+impl Call {
+    async fn through(self: &Rc<Self>, layers: usize) -> Result<(), Error> {
         let drill = &self.world.drill;
         let Some(below) = layers.checked_sub(1) else { return self.request().await };
         match drill.strategy {
@@ -210,16 +215,16 @@ impl Call<'_> {
     }
 
     #[retry(policy = self.policy, budget = budget, idempotent)]
-    async fn with_budget(&self, budget: &Budget, below: usize) -> Result<(), Error> {
-        self.through(below).await
+    async fn with_budget(self: &Rc<Self>, budget: &Budget, below: usize) -> Result<(), Error> {
+        self.next(below).await
     }
 
     #[retry(policy = self.policy, budget = none, idempotent)]
-    async fn without_budget(&self, below: usize) -> Result<(), Error> {
-        self.through(below).await
+    async fn without_budget(self: &Rc<Self>, below: usize) -> Result<(), Error> {
+        self.next(below).await
     }
 
-    async fn with_backon(&self, below: usize) -> Result<(), Error> {
+    async fn with_backon(self: &Rc<Self>, below: usize) -> Result<(), Error> {
         async fn within(
             limit: Option<Duration>,
             work: impl Future<Output = Result<(), Error>>,
@@ -235,12 +240,36 @@ impl Call<'_> {
             .with_max_delay(policy.cap())
             .with_jitter()
             .with_jitter_seed(self.luck.borrow().clone().random());
-        within(policy.deadline(), (|| within(policy.timeout(), self.through(below))).retry(backoff))
+        within(policy.deadline(), (|| within(policy.timeout(), self.next(below))).retry(backoff))
             .await
     }
 
+    /// Calls what is below, which in a chain is another service. That stops if its caller leaves.
+    async fn next(self: &Rc<Self>, layers: usize) -> Result<(), Error> {
+        if !self.world.drill.is_chain || layers == 0 {
+            return self.through(layers).await;
+        }
+        show_server(&self.world.host);
+        let call = Rc::clone(self);
+        let handler = tower::service_fn(move |_| {
+            let call = Rc::clone(&call);
+            let status = |result: Result<(), Error>| if result.is_ok() { 200 } else { 503 };
+            async move { http::Response::builder().status(status(call.through(layers).await)).body(()) }
+        });
+        let mut request = http::Request::new(());
+        *request.headers_mut() = time_left_header();
+        let jitter = self.luck.borrow().clone().random::<u64>() ^ layers as u64;
+        let mut service = JoinSet::new();
+        service.spawn_local(testing::seed_jitter(
+            jitter,
+            ServerLayer::new().layer(handler).oneshot(request),
+        ));
+        let response = service.join_all().await.remove(0).expect("it is valid");
+        if response.status().is_success() { Ok(()) } else { Err(Error(response.failure())) }
+    }
+
     async fn request(&self) -> Result<(), Error> {
-        let World { drill, started, host, dead_host, load, results, .. } = self.world;
+        let World { drill, started, host, dead_host, load, results, .. } = &*self.world;
         let now = started.elapsed();
         self.requests.set(self.requests.get() + 1);
         results.borrow_mut().requests.push(now);

@@ -39,6 +39,7 @@ pub(crate) fn jobs(workers: u32, jobs: u32, lasts: u64) -> Drill {
         second_policy: None,
         strategy: Strategy::Budget,
         layers: 1,
+        is_chain: false,
         traffic: Traffic::Jobs { workers, jobs },
         server: Server {
             capacity: None,
@@ -130,6 +131,19 @@ pub fn without_room() -> Vec<Scenario> {
             service(950.0, 20, Hang, 30),
             "back in ≤ 35 s",
             |ours, _| recovers(ours, 35),
+        ),
+        row(
+            "A chain of four services, refuses for 30 s",
+            Drill { layers: 4, is_chain: true, ..usual(Refuse, 30) },
+            "≤ plain, back in ≤ 5 s",
+            |ours, plain| ours.load() <= plain.load() && recovers(ours, 5),
+        ),
+        row(
+            "The same with `timeout = \"10s\"`",
+            Drill { layers: 4, is_chain: true, ..usual(Refuse, 30) }
+                .under(policy!(STANDARD, timeout = "10s")),
+            "≤ half of plain, back in ≤ 15 s",
+            |ours, plain| ours.load() <= plain.load() / 2.0 && recovers(ours, 15),
         ),
         row("Refuses for 2 s", usual(Refuse, 2), "≥ 99%", |ours, _| ours.successes() >= 99.0),
         row("30% are refused for 60 s", usual(Refuse, 60).hitting(0.3), "≥ 99.5%", |ours, _| {
