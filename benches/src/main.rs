@@ -6,6 +6,8 @@ mod compile;
 mod contenders;
 mod download;
 mod features;
+#[cfg(feature = "hedging")]
+mod hedging;
 mod http;
 mod layers;
 mod measure;
@@ -57,6 +59,8 @@ fn run(part: &str) -> anyhow::Result<()> {
         "http" => http::run()?,
         "reality" => reality::run()?,
         "download" => download::run()?,
+        #[cfg(feature = "hedging")]
+        "hedging" => hedging::run()?,
         "functions" => compile::functions()?,
         "dependencies" => compile::dependencies()?,
         _ => bail!("unknown part {part:?}; the parts are {}", PARTS.join(", ")),
