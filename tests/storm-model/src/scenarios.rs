@@ -135,15 +135,15 @@ pub fn without_room() -> Vec<Scenario> {
         row(
             "A chain of four services, refuses for 30 s",
             Drill { layers: 4, is_chain: true, ..usual(Refuse, 30) },
-            "≤ plain, back in ≤ 5 s",
-            |ours, plain| ours.load() <= plain.load() && recovers(ours, 5),
+            "≤ 2.5x, back in ≤ 5 s",
+            |ours, _| ours.load() <= 2.5 && recovers(ours, 5),
         ),
         row(
             "The same with `timeout = \"10s\"`",
             Drill { layers: 4, is_chain: true, ..usual(Refuse, 30) }
                 .under(policy!(STANDARD, timeout = "10s")),
-            "≤ half of plain, back in ≤ 15 s",
-            |ours, plain| ours.load() <= plain.load() / 2.0 && recovers(ours, 15),
+            "≤ 1.2x, back in ≤ 15 s",
+            |ours, _| ours.load() <= 1.2 && recovers(ours, 15),
         ),
         row("Refuses for 2 s", usual(Refuse, 2), "≥ 99%", |ours, _| ours.successes() >= 99.0),
         row("30% are refused for 60 s", usual(Refuse, 60).hitting(0.3), "≥ 99.5%", |ours, _| {
