@@ -71,7 +71,7 @@ pub fn within<F: IntoFuture>(time: Duration, future: F) -> impl Future<Output = 
 /// use retry_runtime::{retry, within_blocking};
 /// use std::{io, time::Duration};
 ///
-/// #[retry(max = unlimited, idempotent)]
+/// #[retry(idempotent)]
 /// fn lock() -> io::Result<()> {
 ///     Err(io::ErrorKind::WouldBlock.into())
 /// }
