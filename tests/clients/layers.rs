@@ -133,14 +133,22 @@ async fn the_layer_waits_for_readiness_and_spares_a_dead_server() {
         tokio::time::sleep(Duration::from_millis(1)).await;
         http::Response::builder().status(503).body(())
     };
-    // This limit panics if it is called without being ready.
-    let layer = is_shareable(RetryLayer::new(Policy::DEFAULT).budget(Budget::new()));
-    let service =
-        is_shareable(ServiceBuilder::new().layer(layer).concurrency_limit(2).service_fn(dead));
-    let calls: tokio::task::JoinSet<_> =
-        (0..500).map(|_| service.clone().oneshot(http::Request::default())).collect();
-    calls.join_all().await;
-    assert!((508..600).contains(&REQUESTS.load(Relaxed)), "{REQUESTS:?}");
+    // A retry that waits for the limit is slow to fail, which must not pass for a sign of life.
+    for seed in 0..40 {
+        let layer = is_shareable(RetryLayer::new(Policy::DEFAULT).budget(Budget::new()));
+        // This limit panics if it is called without being ready.
+        let service =
+            is_shareable(ServiceBuilder::new().layer(layer).concurrency_limit(2).service_fn(dead));
+        let call = |call: u64| {
+            retry_runtime::testing::seed_jitter(
+                seed * 500 + call,
+                service.clone().oneshot(http::Request::default()),
+            )
+        };
+        (0..500).map(call).collect::<tokio::task::JoinSet<_>>().join_all().await;
+        let requests = REQUESTS.swap(0, Relaxed);
+        assert!((508..750).contains(&requests), "seed {seed}: {requests}");
+    }
 }
 
 #[tokio::test]

@@ -17,6 +17,8 @@ pub(super) struct Outage {
     /// When the server last showed life, and when the latest request was sent that did.
     alive_at: Instant,
     alive_sent: Option<Instant>,
+    /// The same for answers alone, since a retry that only seemed accepted may yet fail.
+    answered_sent: Option<Instant>,
     usual_silence: Duration,
     /// Which of a call's attempts usually gets the answer. Earlier ones are expected to fail.
     answered_attempt: Option<f64>,
@@ -41,6 +43,7 @@ impl Outage {
         Self {
             alive_at: first.ended,
             alive_sent: None,
+            answered_sent: None,
             usual_silence: Duration::ZERO,
             answered_attempt: None,
             slowest_answer: Duration::ZERO,
@@ -104,6 +107,7 @@ impl Outage {
         let attempt = f64::from(attempt);
         let usual = self.answered_attempt.unwrap_or(attempt);
         self.answered_attempt = Some(attempt.min(FADING * usual + (1.0 - FADING) * attempt));
+        self.answered_sent = self.answered_sent.max(Some(sample.sent));
         self.show_life(sample.sent, sample.ended);
     }
 
@@ -115,6 +119,10 @@ impl Outage {
         let sample = failed.sample;
         self.slowest_failure = self.slowest_failure.max(sample.took());
         self.last_failed_sent = self.last_failed_sent.max(sample.sent);
+        // It was only slow to be refused, so it was no sign of life.
+        if !failed.is_timeout && self.alive_sent == Some(sample.sent) {
+            self.alive_sent = self.answered_sent;
+        }
         // Such a failure says something of its call, but not of the server.
         let was_overtaken = Some(sample.sent) <= self.alive_sent;
         if was_overtaken || self.is_expected(attempt) {
