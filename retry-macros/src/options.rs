@@ -62,10 +62,10 @@ pub fn split(input: TokenStream) -> Vec<Vec<TokenTree>> {
             let starts_value = item.len() == 1 && is_punct(&token, '=');
             item.push(token);
             let mut value = rest.clone().take_while(|token| !is_punct(token, ','));
-            if starts_value
-                && value.any(|token| is_punct(&token, '<') || is_punct(&token, '|'))
-                && let Ok((expression, after)) = leading_expression.parse2(rest.clone().collect())
-            {
+            if !starts_value || !value.any(|token| is_punct(&token, '<') || is_punct(&token, '|')) {
+                continue;
+            }
+            if let Ok((expression, after)) = leading_expression.parse2(rest.clone().collect()) {
                 item.extend(expression);
                 rest = after.into_iter();
             }

@@ -168,10 +168,8 @@ pub fn expand(input: TokenStream) -> TokenStream {
         .then(|| TokenStream::from_iter(items.remove(0)));
 
     let mut errors = Errors::default();
-    if let Some(parent) = &parent
-        && syn::parse2::<syn::Expr>(parent.clone()).is_err()
-    {
-        errors.add(parent, "expected a constant policy, or options such as `max = 4`");
+    if parent.clone().is_some_and(|parent| syn::parse2::<syn::Expr>(parent).is_err()) {
+        errors.add(&parent, "expected a constant policy, or options such as `max = 4`");
     }
     let entries = options::parse(quote!(#(#(#items)*),*), &known, &mut errors);
     let written = Written::read(&entries, &mut errors);

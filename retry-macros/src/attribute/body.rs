@@ -202,10 +202,10 @@ fn is_variable(before: &[TokenTree], after: &[TokenTree], in_macro: bool) -> boo
 
 fn usage(before: &[TokenTree], after: &[TokenTree], in_format: bool, after_string: bool) -> Usage {
     let mut rest = after;
-    while let [dot, member, tail @ ..] = rest
-        && is_punct(dot, '.')
-        && !matches!(member, TokenTree::Punct(_))
-    {
+    while let [dot, member, tail @ ..] = rest {
+        if !is_punct(dot, '.') || matches!(member, TokenTree::Punct(_)) {
+            break;
+        }
         if is_word(member, &["await"]) {
             return Usage::Whole;
         }

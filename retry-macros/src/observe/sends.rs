@@ -98,8 +98,7 @@ impl<'a> Send<'a> {
             _ => {
                 let start = receiver::start(before)?;
                 let receiver = &before[start..];
-                if self.method == Method::Execute
-                    && let Some(end) = receiver::end_of_root(receiver)
+                if let (Method::Execute, Some(end)) = (self.method, receiver::end_of_root(receiver))
                 {
                     return unawaited(
                         start,

@@ -140,9 +140,10 @@ impl<T, E> Pause<T, E> {
     /// The second half of `finish`. It keeps the result, in case the next attempt is refused.
     #[inline(never)]
     pub fn keep<K>(self, kept: &mut Option<Kept<K>>, store: ResultStore<T, E, K>) {
-        if let Some(result) = self.result
-            && (!self.holds_connection || store.holds == Holds::Everything)
-        {
+        if self.holds_connection && store.holds != Holds::Everything {
+            return;
+        }
+        if let Some(result) = self.result {
             *kept = (store.keep)(result, self.describe);
         }
     }

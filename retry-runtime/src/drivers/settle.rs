@@ -55,7 +55,7 @@ impl Call<'_> {
             (has_event || self.engine.wants_time_of_success(config)).then(|| self.situation());
         let breaker = self.engine.succeed(config, situation.as_ref(), &self.log);
         self.log_breaker(breaker);
-        if has_event && let Some(situation) = situation {
+        if let (true, Some(situation)) = (has_event, situation) {
             self.ledger.end_with_success();
             let next = Next::Stop(Stop::Succeeded);
             self.publish(&self.event(Some(&self.log), situation.now, Outcome::Success, next));
@@ -117,7 +117,7 @@ impl Call<'_> {
         if is_read && decision.outcome != Outcome::NotReady {
             event.error = Some(self.redact(describe));
         }
-        if must_remember && let Some(text) = &event.error {
+        if let (true, Some(text)) = (must_remember, &event.error) {
             self.engine.remember_failure(text.clone());
         }
         self.publish(&event);
@@ -293,9 +293,7 @@ impl Call<'_> {
 
     #[cold]
     pub(super) fn log_breaker(&self, change: Option<BreakerState>) {
-        if let Some(state) = change
-            && let Some(breaker) = self.options.config().breaker
-        {
+        if let (Some(state), Some(breaker)) = (change, self.options.config().breaker) {
             logs::breaker(self.options.name().text, state, breaker.open_for);
         }
     }

@@ -248,12 +248,11 @@ impl Engine {
         log: &mut AttemptLog,
     ) -> Result<(), Stop> {
         // A probe's own inner calls must pass its breaker, or one that they share could never close.
-        if let Some(breaker) = config.breaker
-            && !entrance.is_in_probe
-            && !log.pass_breaker(breaker, self.started + Duration::from_nanos(log.began()))
-            && entrance.can_stop
-        {
-            return Err(Stop::Breaker);
+        if let Some(breaker) = config.breaker.filter(|_| !entrance.is_in_probe) {
+            let began = self.started + Duration::from_nanos(log.began());
+            if !log.pass_breaker(breaker, began) && entrance.can_stop {
+                return Err(Stop::Breaker);
+            }
         }
         self.attempts = log.number();
         Ok(())
@@ -330,9 +329,7 @@ impl Engine {
         } else {
             self.tell_budget_of_answer(config, situation, log, server);
         }
-        if let Next::Wait(wait) = next
-            && situation.skips_waits
-        {
+        if let (true, Next::Wait(wait)) = (situation.skips_waits, next) {
             self.skip(wait);
         }
         Decision { outcome, next, breaker }

@@ -30,12 +30,7 @@ pub(crate) fn find(text: &[u8], key: &str) -> Option<std::ops::Range<usize>> {
 /// What follows `key` at the start of `text`, where its bytes may be escaped.
 pub(crate) fn strip<'a>(text: &'a [u8], key: &str) -> Option<&'a [u8]> {
     key.bytes().try_fold(text, |rest, byte| {
-        let digit = |digit: u8| char::from(digit).to_digit(16);
-        let encodes = |high, low| {
-            digit(high)
-                .zip(digit(low))
-                .is_some_and(|(high, low)| high * 16 + low == u32::from(byte))
-        };
+        let encodes = |high, low| unescape(high, low) == Some(byte);
         match *rest {
             [b'%', high, low, ..] if encodes(high, low) => Some(&rest[3..]),
             [b'\\', b'u', b'0', b'0', high, low, ..] if encodes(high, low) => Some(&rest[6..]),
@@ -44,4 +39,10 @@ pub(crate) fn strip<'a>(text: &'a [u8], key: &str) -> Option<&'a [u8]> {
             _ => None,
         }
     })
+}
+
+/// The byte that two hex digits stand for.
+pub(crate) fn unescape(high: u8, low: u8) -> Option<u8> {
+    let digit = |digit: u8| char::from(digit).to_digit(16);
+    (digit(high)? * 16 + digit(low)?).try_into().ok()
 }

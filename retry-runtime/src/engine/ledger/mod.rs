@@ -191,9 +191,8 @@ impl Ledger {
     }
 
     pub fn refuse(&mut self, write: WriteId) {
-        if let Some(books) = &mut self.0
-            && let Some(index) = books.entries.iter().rposition(|entry| entry.id == write)
-        {
+        let Some(books) = &mut self.0 else { return };
+        if let Some(index) = books.entries.iter().rposition(|entry| entry.id == write) {
             let refused = books.entries.remove(index);
             books.random_keys.retain(|&key| Some(key) != refused.key);
         }

@@ -296,9 +296,8 @@ impl Gate {
 
     /// Brings the gate up to `now`, and lets out the waiters that there is room for.
     fn advance(&mut self, now: Instant) {
-        while self.next_acceptance().is_some_and(|accepted| accepted <= now)
-            && let Some((sent, _)) = self.unaccepted.pop_first()
-        {
+        while self.next_acceptance().is_some_and(|accepted| accepted <= now) {
+            let Some((sent, _)) = self.unaccepted.pop_first() else { break };
             self.outage.show_life(sent, now);
         }
         while self.opens_at(now) <= now {

@@ -220,9 +220,7 @@ impl Gates {
         let mut table = lock(&self.table);
         let unnamed_answer = table.unnamed_answer;
         let gate = table.gates.get_mut(&key)?;
-        if let Some((clock, answer)) = unnamed_answer
-            && clock == key.clock
-        {
+        if let Some((_, answer)) = unnamed_answer.filter(|&(clock, _)| clock == key.clock) {
             gate.hear_unnamed(answer);
         }
         let result = change(gate);

@@ -5,7 +5,7 @@
 //! only punctuation between.
 
 use crate::engine::ledger::{KeyIn, Ledger};
-use crate::values::key_text::{FORM_LENGTHS, strip};
+use crate::values::key_text::{FORM_LENGTHS, strip, unescape};
 use http::HeaderMap;
 use std::borrow::Cow;
 
@@ -85,11 +85,10 @@ fn is_in_word(byte: u8) -> bool {
 
 /// The first character, which a form or a URL may have escaped, and what follows it.
 fn next(text: &[u8]) -> Option<(u8, &[u8])> {
-    if let [b'%', high, low, rest @ ..] = text
-        && let Ok(digits) = std::str::from_utf8(&[*high, *low])
-        && let Ok(byte) = u8::from_str_radix(digits, 16)
-    {
-        return Some((byte, rest));
+    if let [b'%', high, low, rest @ ..] = text {
+        if let Some(byte) = unescape(*high, *low) {
+            return Some((byte, rest));
+        }
     }
     text.split_first().map(|(&byte, rest)| (byte, rest))
 }

@@ -51,9 +51,7 @@ impl<DB: Database> Watched<Transaction<'_, DB>> {
         let holds_key = &|ledger: &Ledger| ledger.key_in().contains(&KeyIn::Transaction);
         let write = Write { needs_key: true, stated_key: None, holds_key, content: &|| 0 }.begin();
         let result = self.0.commit().await;
-        if let Ok(write) = write
-            && result.as_ref().is_err_and(is_rolled_back)
-        {
+        if let (Ok(write), true) = (write, result.as_ref().is_err_and(is_rolled_back)) {
             writes::refuse(write.id);
         }
         result

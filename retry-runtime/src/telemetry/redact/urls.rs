@@ -69,9 +69,8 @@ fn end_of_url<'a>(host: &'a str, text: &'a str, word_end: usize) -> (&'a str, &'
     let is_closer = |character| CLOSERS.contains(&character);
     let url = text[..word_end].trim_end_matches(is_closer);
     // The bracket of an IPv6 address is its own.
-    let owns_bracket = host.starts_with('[')
-        && host.trim_end_matches(is_closer).len() <= host.find(']').unwrap_or(0);
-    if owns_bracket && let Some(end) = host.find(']') {
+    let bracket = host.find(']').filter(|_| host.starts_with('['));
+    if let Some(end) = bracket.filter(|&end| host.trim_end_matches(is_closer).len() <= end) {
         let after = &text[url.len()..];
         return (
             &host[..=end],
