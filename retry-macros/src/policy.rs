@@ -44,7 +44,10 @@ impl Written {
 
     pub fn check_rules(&self, errors: &mut Errors) {
         let schedule_is_known = !self.unreadable.iter().any(|field| {
-            matches!(field, Field::Max | Field::Backoff | Field::Jitter | Field::Deadline)
+            matches!(
+                field,
+                Field::Max | Field::Backoff | Field::Factor | Field::Jitter | Field::Deadline
+            )
         });
         for rule in self.settings.broken_rules().into_iter().flatten() {
             let is_about_schedule = matches!(rule.fields[0], Field::Max | Field::Deadline);
@@ -72,7 +75,7 @@ impl Written {
     }
 
     fn field(&self, field: Field, private: &TokenStream) -> TokenStream {
-        let Settings { max, base, cap, timeout_growth, .. } = self.settings;
+        let Settings { max, base, cap, factor, timeout_growth, .. } = self.settings;
         let limit = |limit: Option<u64>| {
             if let Some(nanos) = limit {
                 quote!(#private::Some(#nanos))
@@ -89,6 +92,7 @@ impl Written {
                 let backoff = variant(&self.settings.backoff);
                 quote!(backoff: #private::Backoff::#backoff)
             }
+            (Field::Factor, _) => quote!(factor: #factor),
             (Field::Jitter, Jitter::Added(added)) => {
                 let (seconds, nanos) = (added.as_secs(), added.subsec_nanos());
                 quote!(jitter: #private::Jitter::Added(#private::Duration::new(#seconds, #nanos)))

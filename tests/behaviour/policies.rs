@@ -65,6 +65,15 @@ fn the_saved_format_is_pinned() {
 }
 
 #[test]
+fn the_saved_format_of_a_factor_is_pinned() {
+    let (saved, policy) =
+        (include_str!("../policies/factor.toml"), policy!(factor = 1.5, statuses = [503]));
+    assert_eq!(toml::from_str::<Policy>(saved).unwrap(), policy);
+    assert!(toml::to_string(&policy).unwrap().lines().eq(saved.lines()));
+    assert_eq!(Policy::builder().factor(policy.factor()).statuses([503]).build(), Ok(policy));
+}
+
+#[test]
 fn a_saved_policy_loads_back_equal() {
     let extreme = policy!(
         max = 4294967294,
@@ -116,6 +125,8 @@ fn a_bad_file_names_its_field() {
         ("cap: 2M", "`cap` is ambiguous"),
         ("cap: 101years", "`cap` is too long"),
         ("cap: 99999999999999999999s", "`cap` is too long"),
+        ("factor: 0.5", "`factor` must be a factor of 1 or more"),
+        ("multiplier: 3", "did you mean `factor`?"),
         ("backoff: cubic", "`backoff` must be"),
         ("jitter: some", "`jitter` must be `equal`"),
         ("deadline:", "`deadline` is empty"),
@@ -153,6 +164,21 @@ fn each_rule_has_its_boundary() {
         ("deadline=501ms", "deadline=500ms", "`deadline` ends before"),
         ("max=0 deadline=1ms", "max=1 deadline=1ms", "`deadline` ends before"),
         ("jitter=full deadline=1ms", "jitter=none deadline=1s", "`deadline` ends before"),
+        ("factor=2 backoff=linear", "factor=1.5 backoff=linear", "`factor` is only for"),
+        ("factor=3 jitter=full", "factor=3 jitter=decorrelated", "`factor` is only for"),
+        ("max=299 factor=1 jitter=none", "max=300 factor=1 jitter=none", "the waits for `max`"),
+        // The first nine waits take 74.9 s, and each later one 30 s.
+        ("max=16 factor=1.5 jitter=none", "max=17 factor=1.5 jitter=none", "the waits for `max`"),
+        (
+            "max=10 factor=1e300 jitter=none",
+            "max=11 factor=1e300 jitter=none",
+            "the waits for `max`",
+        ),
+        (
+            "max=4000000000 base=70ns factor=1.00000000001 jitter=none",
+            "max=4000000000 base=70ns factor=1.0000000001 jitter=none",
+            "the waits for `max`",
+        ),
         ("max=23", "max=24", "the waits for `max` retries"),
         ("max=24 deadline=5m", "max=24 jitter=full", "the waits for `max` retries"),
         (

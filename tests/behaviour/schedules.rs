@@ -26,6 +26,8 @@ starts!(defaults, (backoff = exponential), [0, 1000, 3000, 7000, 15000]);
 starts!(no_retries, (max = 0), [0]);
 starts!(linear, (max = 3, base = "250ms", backoff = linear), [0, 250, 750, 1500]);
 starts!(fixed, (max = 2, base = "1.5s", backoff = fixed), [0, 1500, 3000]);
+starts!(factor, (factor = 1.5, cap = "3s"), [0, 1000, 2500, 4750, 7750]);
+starts!(whole_factor, (max = 3, factor = 3), [0, 1000, 4000, 13000]);
 starts!(capped, (cap = "3s"), [0, 1000, 3000, 6000, 9000]);
 starts!(never_sleeps_into_the_deadline, (deadline = "7s"), [0, 1000, 3000]);
 starts!(allows_for_the_timers_resolution, (base = "999500us", deadline = "1s"), [0]);

@@ -21,7 +21,7 @@ const fn broken_if(
 
 impl Settings {
     /// Each rule that these settings break. A rule keeps quiet if an earlier one explains it.
-    pub const fn broken_rules(&self) -> [Option<Rule>; 8] {
+    pub const fn broken_rules(&self) -> [Option<Rule>; 9] {
         let waits_are_valid = self.base <= self.cap;
         [
             broken_if(
@@ -58,7 +58,7 @@ impl Settings {
                 waits_are_valid
                     && !self.deadline_is_stated
                     && self.max != UNLIMITED
-                    && self.lucky_total_wait() >= DEFAULT_DEADLINE as u128,
+                    && self.lucky_total_wait() >= DEFAULT_DEADLINE,
                 &[Field::Max, Field::Base, Field::Cap, Field::Backoff],
                 "the waits for `max` retries don't fit the default deadline of 5m; state the one \
                  you mean, such as `deadline = \"1h\"`, `deadline = \"5m\"` or `deadline = none`",
@@ -74,6 +74,13 @@ impl Settings {
                 &[Field::Jitter, Field::Backoff],
                 "`jitter = decorrelated` makes waits of its own, but `backoff = none` asks for none; keep one",
             ),
+            broken_if(
+                !self.has_default_factor()
+                    && (!matches!(self.backoff, Backoff::Exponential)
+                        || matches!(self.jitter, Jitter::Decorrelated)),
+                &[Field::Factor, Field::Backoff, Field::Jitter],
+                "`factor` is only for `backoff = exponential`, without `jitter = decorrelated`; keep one",
+            ),
         ]
     }
 
@@ -87,28 +94,10 @@ impl Settings {
     }
 
     /// The sum of all waits, at half their length where jitter can shorten them.
-    const fn lucky_total_wait(&self) -> u128 {
+    const fn lucky_total_wait(&self) -> Nanos {
         match self.jitter {
             Jitter::Equal | Jitter::Full | Jitter::Decorrelated => self.total_wait() / 2,
             Jitter::None | Jitter::Added(_) => self.total_wait(),
         }
-    }
-
-    /// The sum of all waits without jitter. It takes few steps at any `max`, since constants call it.
-    const fn total_wait(&self) -> u128 {
-        let (max, base, cap) = (self.max as u128, self.base as u128, self.cap as u128);
-        let below_cap = match self.backoff {
-            Backoff::Exponential => (cap / base).ilog2() as u128 + 1,
-            Backoff::Linear => cap / base,
-            Backoff::Fixed | Backoff::None => max,
-        };
-        let growing = if below_cap < max { below_cap } else { max };
-        let factors = match self.backoff {
-            Backoff::Exponential => (1 << growing) - 1,
-            Backoff::Linear => growing * (growing + 1) / 2,
-            Backoff::Fixed => growing,
-            Backoff::None => 0,
-        };
-        base * factors + cap * (max - growing)
     }
 }

@@ -1,5 +1,12 @@
 //! The waits and time limits that a policy gives. All arithmetic saturates.
 
+#![expect(
+    clippy::cast_precision_loss,
+    clippy::cast_possible_truncation,
+    clippy::cast_sign_loss,
+    reason = "these casts saturate"
+)]
+
 use crate::settings::{Backoff, Jitter, Nanos, Settings};
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -17,13 +24,12 @@ impl Settings {
     ///
     /// The cap bounds the range, not the draw, so that waits stay spread once they reach it.
     pub fn wait_range(&self, retry: u32, previous: Nanos) -> RangeInclusive<Nanos> {
-        let factor = match self.backoff {
-            Backoff::Exponential => 2u64.saturating_pow(retry - 1),
-            Backoff::Linear => retry.into(),
-            Backoff::Fixed => 1,
+        let plain = self.cap.min(match self.backoff {
+            Backoff::Exponential => grow(self.base, self.factor, retry),
+            Backoff::Linear => self.base.saturating_mul(retry.into()),
+            Backoff::Fixed => self.base,
             Backoff::None => 0,
-        };
-        let plain = self.base.saturating_mul(factor).min(self.cap);
+        });
         match self.jitter {
             Jitter::Equal => plain / 2..=plain,
             Jitter::Full => 0..=plain,
@@ -60,13 +66,52 @@ impl Settings {
     }
 
     /// What `timeout` has grown to by attempt `number`.
-    #[expect(
-        clippy::cast_precision_loss,
-        clippy::cast_possible_truncation,
-        clippy::cast_sign_loss,
-        reason = "the cast saturates"
-    )]
     pub fn grown(&self, timeout: Nanos, number: u32) -> Nanos {
-        (timeout as f64 * self.timeout_growth.powf((number - 1).into())).round() as Nanos
+        grow(timeout, self.timeout_growth, number)
     }
+
+    /// The sum of all waits without jitter. It takes few steps at any `max`, since constants call it.
+    pub(crate) const fn total_wait(&self) -> Nanos {
+        let (max, base, cap) = (self.max as f64, self.base as f64, self.cap as f64);
+        let total = match self.backoff {
+            Backoff::Exponential if self.factor > 1.0 && self.max > 0 => {
+                // The last wait below the cap, found bit by bit.
+                let (mut last, mut bit) = (0, 1 << 31);
+                while bit > 0 {
+                    if last + bit < self.max && base * power(self.factor, last + bit) <= cap {
+                        last += bit;
+                    }
+                    bit /= 2;
+                }
+                let longest = power(self.factor, last);
+                let growing = longest + (longest - 1.0) / (self.factor - 1.0);
+                base * growing + cap * (self.max - last - 1) as f64
+            }
+            Backoff::Linear => {
+                let growing = max.min((self.cap / self.base) as f64);
+                base * growing * (growing + 1.0) / 2.0 + cap * (max - growing)
+            }
+            Backoff::Exponential | Backoff::Fixed => base * max,
+            Backoff::None => 0.0,
+        };
+        total as Nanos
+    }
+}
+
+/// Term `number`, counted from 1, of the series that starts with `first`.
+fn grow(first: Nanos, factor: f64, number: u32) -> Nanos {
+    (first as f64 * power(factor, number - 1)).round() as Nanos
+}
+
+/// `powi` is not `const`.
+const fn power(mut base: f64, mut exponent: u32) -> f64 {
+    let mut power = 1.0;
+    while exponent > 0 {
+        if exponent % 2 == 1 {
+            power *= base;
+        }
+        base *= base;
+        exponent /= 2;
+    }
+    power
 }

@@ -11,13 +11,15 @@ pub const SECOND: Nanos = 1_000_000_000;
 pub const LONGEST: Nanos = 36_525 * 86_400 * SECOND;
 /// The deadline of a policy that states none.
 pub const DEFAULT_DEADLINE: Nanos = 5 * 60 * SECOND;
+/// The `factor` of a policy that states none. Saved files rely on it, so it never changes.
+pub const DEFAULT_FACTOR: f64 = 2.0;
 /// The `max` that stands for no limit.
 pub const UNLIMITED: u32 = u32::MAX;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Backoff {
-    /// `base` × 1, 2, 4 …
+    /// `base` × 1, 2, 4 …, or the powers of another `factor`.
     Exponential,
     /// `base` × 1, 2, 3 …
     Linear,
@@ -78,6 +80,7 @@ pub struct Settings {
     pub base: Nanos,
     pub cap: Nanos,
     pub backoff: Backoff,
+    pub factor: f64,
     pub jitter: Jitter,
     pub deadline: Option<Nanos>,
     /// False only while a policy is being written, and has not named its deadline.
@@ -105,8 +108,8 @@ macro_rules! fields {
 }
 
 fields!(
-    Max "max", Base "base", Cap "cap", Backoff "backoff", Jitter "jitter", Deadline "deadline",
-    Timeout "timeout", TimeoutGrowth "timeout_growth", Statuses "statuses"
+    Max "max", Base "base", Cap "cap", Backoff "backoff", Factor "factor", Jitter "jitter",
+    Deadline "deadline", Timeout "timeout", TimeoutGrowth "timeout_growth", Statuses "statuses"
 );
 
 impl Settings {
@@ -115,6 +118,7 @@ impl Settings {
         base: SECOND,
         cap: 30 * SECOND,
         backoff: Backoff::Exponential,
+        factor: DEFAULT_FACTOR,
         jitter: Jitter::Equal,
         deadline: Some(DEFAULT_DEADLINE),
         deadline_is_stated: false,
@@ -122,4 +126,9 @@ impl Settings {
         timeout_growth: 1.0,
         statuses: Statuses::DEFAULT,
     };
+
+    #[expect(clippy::float_cmp, reason = "it is stored, and never computed")]
+    pub const fn has_default_factor(&self) -> bool {
+        self.factor == DEFAULT_FACTOR
+    }
 }

@@ -46,12 +46,8 @@ impl Settings {
                 self.deadline_is_stated = true;
             }
             Field::Timeout => self.timeout = read_limit(text)?,
-            Field::TimeoutGrowth => {
-                let growth = text.parse().ok().filter(|growth| (1.0..=f64::MAX).contains(growth));
-                self.timeout_growth = growth.ok_or_else(|| {
-                    format!("must be a factor of 1 or more, such as 1.5, not {text:?}")
-                })?;
-            }
+            Field::Factor => self.factor = read_factor(text)?,
+            Field::TimeoutGrowth => self.timeout_growth = read_factor(text)?,
             Field::Statuses => self.statuses = read_statuses(text)?,
         }
         Ok(())
@@ -73,6 +69,7 @@ impl Settings {
             },
             Field::Deadline => limit(self.deadline),
             Field::Timeout => limit(self.timeout),
+            Field::Factor => self.factor.to_string(),
             Field::TimeoutGrowth => self.timeout_growth.to_string(),
             Field::Statuses => format!("{:?}", self.statuses.list()),
         }
@@ -109,7 +106,7 @@ impl Field {
             Self::Cap | Self::Deadline | Self::Timeout => "\"30s\"",
             Self::Backoff => "linear",
             Self::Jitter => "full",
-            Self::TimeoutGrowth => "1.5",
+            Self::Factor | Self::TimeoutGrowth => "1.5",
             Self::Statuses => "[429, 503]",
         }
     }
@@ -122,6 +119,7 @@ pub fn synonym(name: &str) -> Option<&'static str> {
         | "tries" => "max",
         "delay" | "wait" | "interval" | "min_delay" | "base_delay" | "initial_delay" => "base",
         "max_delay" | "max_wait" | "max_backoff" | "max_interval" => "cap",
+        "multiplier" | "exponent" | "growth" | "backoff_factor" => "factor",
         "total_timeout" | "max_elapsed" | "max_elapsed_time" => "deadline",
         _ => return None,
     })
@@ -156,6 +154,11 @@ fn read_max(text: &str) -> Result<u32, String> {
     text.parse().ok().filter(|&max| max <= MOST).ok_or_else(|| {
         format!("must be a whole number of retries from 0 to {MOST}, such as 4, or `unlimited`, not {text:?}")
     })
+}
+
+fn read_factor(text: &str) -> Result<f64, String> {
+    let factor = text.parse().ok().filter(|factor| (1.0..=f64::MAX).contains(factor));
+    factor.ok_or_else(|| format!("must be a factor of 1 or more, such as 1.5, not {text:?}"))
 }
 
 fn read_jitter(text: &str) -> Result<Jitter, String> {

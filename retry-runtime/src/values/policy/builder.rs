@@ -70,6 +70,11 @@ impl PolicyBuilder {
         self
     }
 
+    /// What exponential backoff multiplies each wait by.
+    pub fn factor(self, factor: f64) -> Self {
+        self.with(Field::Factor, factor)
+    }
+
     /// How waits are spread.
     pub fn jitter(mut self, jitter: Jitter) -> Self {
         self.settings.jitter = jitter;

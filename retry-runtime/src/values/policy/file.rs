@@ -8,15 +8,20 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::fmt;
 
-/// Writes every option, so that a saved policy keeps its meaning if a default changes.
+/// Writes every option, so that a saved policy keeps its meaning if a default changes. A `factor` of 2
+/// is left out, so that older releases can still read the file.
 impl Serialize for Policy {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let settings = &self.0;
-        let mut map = serializer.serialize_map(Some(Field::ALL.len()))?;
-        for &field in Field::ALL {
+        let is_written =
+            |&&field: &&Field| field != Field::Factor || !settings.has_default_factor();
+        let fields = Field::ALL.iter().filter(is_written);
+        let mut map = serializer.serialize_map(Some(fields.clone().count()))?;
+        for &field in fields {
             let name = field.name();
             match field {
                 Field::Max if settings.max != UNLIMITED => map.serialize_entry(name, &settings.max),
+                Field::Factor => map.serialize_entry(name, &settings.factor),
                 Field::TimeoutGrowth => map.serialize_entry(name, &settings.timeout_growth),
                 Field::Statuses => map.serialize_entry(name, &settings.statuses.list()),
                 _ => map.serialize_entry(name, &settings.show(field)),

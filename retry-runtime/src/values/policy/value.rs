@@ -58,6 +58,12 @@ impl Policy {
         self.0.backoff
     }
 
+    /// What exponential backoff multiplies each wait by.
+    #[must_use]
+    pub fn factor(&self) -> f64 {
+        self.0.factor
+    }
+
     /// How waits are spread.
     #[must_use]
     pub fn jitter(&self) -> Jitter {
