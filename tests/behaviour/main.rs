@@ -2,6 +2,7 @@
 
 mod breaker;
 mod budget;
+mod clamping;
 mod classification;
 mod downloads;
 mod faults;

@@ -75,13 +75,15 @@ impl Settings {
                 "`jitter = decorrelated` makes waits of its own, but `backoff = none` asks for none; keep one",
             ),
             broken_if(
-                !self.has_default_factor()
-                    && (!matches!(self.backoff, Backoff::Exponential)
-                        || matches!(self.jitter, Jitter::Decorrelated)),
+                !self.has_default_factor() && !self.uses_factor(),
                 &[Field::Factor, Field::Backoff, Field::Jitter],
                 "`factor` is only for `backoff = exponential`, without `jitter = decorrelated`; keep one",
             ),
         ]
+    }
+
+    pub(crate) const fn uses_factor(&self) -> bool {
+        matches!(self.backoff, Backoff::Exponential) && !matches!(self.jitter, Jitter::Decorrelated)
     }
 
     const fn shortest_first_wait(&self) -> Nanos {

@@ -17,6 +17,7 @@ compile_error!(
 );
 
 mod combinations;
+mod nearest;
 mod schedule;
 mod settings;
 mod text;

@@ -1,7 +1,7 @@
 //! A policy's values as text: reading what people write, and writing it back.
 
-use crate::Rule;
 use crate::settings::{Backoff, Field, Jitter, LONGEST, Nanos, Settings, Statuses, UNLIMITED};
+use crate::{Rule, nanos};
 use std::time::Duration;
 
 const BACKOFFS: [(&str, Backoff); 4] = [
@@ -192,26 +192,48 @@ fn read_positive(text: &str) -> Result<Nanos, String> {
 }
 
 fn read_duration(text: &str) -> Result<Nanos, String> {
-    let too_long = || "is too long; the limit is 100 years".to_owned();
+    parse_span(text).map_err(|error| match error {
+        DurationError::Negative => {
+            "can't be negative; write a duration such as \"500ms\"".to_owned()
+        }
+        DurationError::NoUnit => format!("needs a unit; write \"{text}ms\" or \"{text}s\""),
+        DurationError::Ambiguous => {
+            format!("is ambiguous in {text:?}; write \"m\" for minutes, or \"months\"")
+        }
+        DurationError::TooLong => "is too long; the limit is 100 years".to_owned(),
+        DurationError::Unreadable => {
+            format!("must be a duration such as \"250ms\", \"1.5s\" or \"2m 30s\", not {text:?}")
+        }
+    })
+}
+
+pub(crate) enum DurationError {
+    Negative,
+    NoUnit,
+    Ambiguous,
+    TooLong,
+    Unreadable,
+}
+
+pub(crate) fn parse_span(text: &str) -> Result<Nanos, DurationError> {
     if text.starts_with('-') {
-        return Err("can't be negative; write a duration such as \"500ms\"".to_owned());
+        return Err(DurationError::Negative);
     }
     if text != "0" && text.parse::<f64>().is_ok() && text.starts_with(|c: char| c.is_ascii_digit())
     {
-        return Err(format!("needs a unit; write \"{text}ms\" or \"{text}s\""));
+        return Err(DurationError::NoUnit);
     }
     // Units are read in any case, but to humantime a lone "M" is a month.
     if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
-        return Err(format!("is ambiguous in {text:?}; write \"m\" for minutes, or \"months\""));
+        return Err(DurationError::Ambiguous);
     }
     match parse_duration(&text.to_lowercase()) {
-        Ok(span) => {
-            Nanos::try_from(span.as_nanos()).ok().filter(|&n| n <= LONGEST).ok_or_else(too_long)
+        Ok(span) if nanos(span) <= LONGEST => Ok(nanos(span)),
+        Ok(_) => Err(DurationError::TooLong),
+        Err(humantime::DurationError::NumberOverflow) if !text.contains('.') => {
+            Err(DurationError::TooLong)
         }
-        Err(humantime::DurationError::NumberOverflow) if !text.contains('.') => Err(too_long()),
-        Err(_) => Err(format!(
-            "must be a duration such as \"250ms\", \"1.5s\" or \"2m 30s\", not {text:?}"
-        )),
+        Err(_) => Err(DurationError::Unreadable),
     }
 }
 
@@ -231,14 +253,22 @@ pub fn parse_duration(text: &str) -> Result<Duration, humantime::DurationError> 
 }
 
 fn read_statuses(text: &str) -> Result<Statuses, String> {
-    let mut items = text
-        .split(|c: char| c.is_whitespace() || matches!(c, '[' | ']' | ','))
-        .filter(|item| !item.is_empty());
     if text.is_empty() {
         return Err("is blank; write a list such as [429, 503], or [] for none".to_owned());
     }
-    items.try_fold(Statuses::NONE, |set, item| match item.parse() {
-        Ok(status @ 400..600) => Ok(set.with(status)),
-        _ => Err(format!("takes statuses from 400 to 599, such as [429, 503], not {item:?}")),
+    status_items(text).try_fold(Statuses::NONE, |set, item| match item {
+        Ok(status) => Ok(set.with(status)),
+        Err(item) => {
+            Err(format!("takes statuses from 400 to 599, such as [429, 503], not {item:?}"))
+        }
+    })
+}
+
+/// Each item of a list as an error status, or else as it is written.
+pub(crate) fn status_items(text: &str) -> impl Iterator<Item = Result<u16, &str>> {
+    let items = text.split(|c: char| c.is_whitespace() || matches!(c, '[' | ']' | ','));
+    items.filter(|item| !item.is_empty()).map(|item| match item.parse() {
+        Ok(status @ 400..600) => Ok(status),
+        _ => Err(item),
     })
 }

@@ -19,6 +19,7 @@ use std::time::Duration;
 #[must_use]
 pub struct PolicyBuilder {
     settings: Settings,
+    cap_is_stated: bool,
     problems: Vec<String>,
 }
 
@@ -34,20 +35,16 @@ pub struct PolicyError(Vec<String>);
 impl Policy {
     /// A builder that starts from the defaults.
     pub fn builder() -> PolicyBuilder {
-        PolicyBuilder::from_settings(Settings::DEFAULT)
+        PolicyBuilder { settings: Settings::DEFAULT, cap_is_stated: false, problems: Vec::new() }
     }
 
     /// A builder that starts from this policy.
     pub fn to_builder(&self) -> PolicyBuilder {
-        PolicyBuilder::from_settings(self.0)
+        PolicyBuilder { settings: self.0, cap_is_stated: true, problems: Vec::new() }
     }
 }
 
 impl PolicyBuilder {
-    fn from_settings(settings: Settings) -> Self {
-        Self { settings, problems: Vec::new() }
-    }
-
     /// Retries after the first attempt, or [`Policy::UNLIMITED`].
     pub fn max(mut self, retries: u32) -> Self {
         self.settings.max = retries;
@@ -117,7 +114,7 @@ impl PolicyBuilder {
     ///
     /// If a value is unreadable or out of range, or the values contradict each other.
     pub fn build(self) -> Result<Policy, PolicyError> {
-        let Self { settings, mut problems } = self;
+        let Self { settings, mut problems, .. } = self;
         if problems.is_empty() {
             problems.extend(
                 settings.broken_rules().into_iter().flatten().map(|rule| settings.explain(rule)),
@@ -126,9 +123,34 @@ impl PolicyBuilder {
         if problems.is_empty() { Ok(Policy::of(settings)) } else { Err(PolicyError(problems)) }
     }
 
+    /// The nearest possible policy, for settings that come from elsewhere. A possible one is unchanged.
+    ///
+    /// - A value that is out of range becomes the nearest one in range. One that can't be read is
+    ///   ignored, and so is a `timeout` or a `deadline` of zero.
+    /// - A `cap` or a `deadline` that you set holds, and the other values are lowered to fit it. The
+    ///   default ones are raised to fit yours.
+    ///
+    /// To tell someone what was changed, log the error of [`build`](Self::build) on a clone.
+    ///
+    /// ```
+    /// use retry_runtime::{Policy, policy};
+    ///
+    /// let settings = Policy::builder().set("base", "10s").set("cap", "2s").set("timeout", "0");
+    /// assert_eq!(settings.build_clamped(), policy!(base = "2s", cap = "2s"));
+    /// ```
+    #[must_use]
+    pub fn build_clamped(self) -> Policy {
+        Policy::of(self.settings.reconciled(self.cap_is_stated))
+    }
+
     /// Typed values go through the reader of text too, so that each range is checked in one place.
     pub(super) fn with(mut self, field: Field, value: impl Display) -> Self {
-        self.problems.extend(self.settings.set(field, &value.to_string()).err());
+        let text = value.to_string();
+        if let Err(problem) = self.settings.set(field, &text) {
+            self.problems.push(problem);
+            self.settings.set_nearest(field, &text);
+        }
+        self.cap_is_stated |= field == Field::Cap;
         self
     }
 
