@@ -155,3 +155,17 @@ async fn a_reset_ends_a_wait_at_once() {
     retrier.reset();
     assert_eq!(ended.recv_timeout(secs(30)), Ok(Ok(())));
 }
+
+#[tokio::test(start_paused = true)]
+async fn it_counts_the_attempts_that_it_is_told_of() {
+    let mut retrier = Retrier::new("feed", STEADY);
+    assert_eq!(retrier.attempts(), 0);
+    retrier.failed(&reset()).await.unwrap();
+    assert_eq!(retrier.attempts(), 1);
+    retrier.attempt(async {}).await;
+    assert_eq!(retrier.attempts(), 2);
+    retrier.failed(&reset()).await.unwrap();
+    assert_eq!(retrier.attempts(), 2);
+    retrier.reset();
+    assert_eq!(retrier.attempts(), 0);
+}

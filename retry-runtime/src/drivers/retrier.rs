@@ -7,7 +7,7 @@ use crate::guards::{Breaker, Budget};
 use crate::platform::{self, Clock, Step, Timer};
 use crate::values::causes::{AnyError, failure_of};
 use crate::values::classify::Classify;
-use crate::values::event::{Next, Stop};
+use crate::values::event::{Event, Next, Stop};
 use crate::values::failure::Failure;
 use crate::values::lock;
 use crate::values::policy::{Policy, Settings};
@@ -51,6 +51,8 @@ pub struct Retrier {
 struct State {
     /// `None` until something fails.
     call: Option<Call<'static>>,
+    /// The number of the last attempt that has failed, or was run by `attempt`.
+    attempts: u32,
     /// Counts the waits, since only the latest one holds the call's place.
     waits: u64,
     waiter: Option<Waker>,
@@ -181,7 +183,9 @@ impl Retrier {
         let mut state = lock(&self.state);
         let call = state.ending(&self.overrides);
         let failure = call.judge(&|| (error.judge(), None));
-        let next = call.settle(&failure, true, &|text| error.describe(text), false).next;
+        let Event { next, attempt, .. } =
+            call.settle(&failure, true, &|text| error.describe(text), false);
+        state.attempts = attempt;
         Wait {
             state: Arc::clone(&self.state),
             number: state.waits,
@@ -199,6 +203,22 @@ impl Retrier {
             call.phase = Phase::Over;
         }
         state.call = None;
+        state.attempts = 0;
+    }
+
+    /// How many attempts it has been told of since the last [`reset`](Self::reset), by
+    /// [`failed`](Self::failed) or by [`attempt`](Self::attempt).
+    ///
+    /// ```
+    /// use retry_runtime::{Retrier, Verdict, policy};
+    ///
+    /// let mut retrier = Retrier::new("feed", policy!(max = 2, backoff = none));
+    /// while retrier.failed(&Verdict::Transient).block().is_ok() {}
+    /// assert_eq!(retrier.attempts(), 3);
+    /// ```
+    #[must_use]
+    pub fn attempts(&self) -> u32 {
+        lock(&self.state).attempts
     }
 
     /// Runs `work` as the attempt, as `#[retry]` runs a body, but never cuts it.
@@ -229,7 +249,9 @@ impl Retrier {
             let poll = work.as_mut().poll(cx);
             drop(entered);
 
-            if let Some(call) = &mut lock(&self.state).call {
+            let mut state = lock(&self.state);
+            state.attempts = log.number();
+            if let Some(call) = &mut state.call {
                 call.log = log;
                 call.ledger = ledger;
                 call.follow_progress();

@@ -226,7 +226,9 @@ impl Event {
         if let Next::Wait(wait) = self.next { Some(wait) } else { None }
     }
 
-    pub(crate) fn stop(&self) -> Option<Stop> {
+    /// Why the call ended, if this is its last event.
+    #[must_use]
+    pub fn stop(&self) -> Option<Stop> {
         if let Next::Stop(stop) = self.next { Some(stop) } else { None }
     }
 }
