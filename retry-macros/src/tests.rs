@@ -7,7 +7,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 const OPTIONS: &str = "max base cap backoff factor jitter deadline timeout timeout_growth statuses idempotent key key_in hedge read_only when until \
-    on_interrupt on_retry stop_on resumes policy budget breaker name crate";
+    on_interrupt on_retry on_give_up stop_on resumes policy budget breaker name crate";
 const OTHERS: &str = r##"= = , , ; : :: . .. ! ? & | < > - # 'a 0 4 503 1.5 1e999 5s 0xFF 99999999999999999999999 "" "1s" "5" "界" "{x}"
     "{{" b"x" 'c' r#"1s"# none full fixed true x r#type self Self move let mut fn impl async await post Method POST
     Response error_for_status error_for_status_ref idempotency_key format transient after with send execute transaction RequestBuilder Client status assert drop

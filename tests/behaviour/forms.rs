@@ -19,7 +19,11 @@ struct World {
 
 impl World {
     fn note(&self) -> bool {
-        self.seen.lock().unwrap().push(attempt().unwrap().number);
+        self.add(attempt().unwrap().number)
+    }
+
+    fn add(&self, number: u32) -> bool {
+        self.seen.lock().unwrap().push(number);
         true
     }
 }
@@ -168,6 +172,8 @@ cases! {
         => (false, Stop::Attempts, &[1, 2], &[1, 2]);
     is_ended_by_its_hook (on_retry = |_, event| if event.attempt < 2 { Ok(()) } else { fail() }, idempotent) |world, run| -> Any { fail() }
         => (false, Stop::Hook, &[1, 2], &[]);
+    gives_up_with_its_own_error (max = 1, on_give_up = |error, event| error.context(world.add(event.attempt)), idempotent) |world, run| -> Any { fail() }
+        => (false, Stop::Attempts, &[1], &[2]);
     is_told_to_stop (stop_on = async {}, until = |_| false, idempotent) |world, run| -> Any { Ok(run) }
         => (true, Stop::Signal, &[], &[]);
 }

@@ -1,8 +1,10 @@
 //! What only async code has: hooks that wait, signals, and limits that cut or don't.
 
-use crate::support::Does::{Fail, FailAfter, Hang, SucceedAfter};
+use crate::support::Does::{Fail, FailAfter, FailForGood, Hang, SucceedAfter};
 use crate::support::{Script, is_send, ms, reset, secs};
-use retry_runtime::{Event, Interrupted, Limit, Stop, attempt, progress, report, retry, retrying};
+use retry_runtime::{
+    Breaker, Event, Interrupted, Limit, Stop, attempt, progress, report, retry, retrying,
+};
 use std::io;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use tokio::time::{Instant, sleep};
@@ -195,4 +197,36 @@ async fn a_hook_changes_a_mut_argument_for_later_attempts() {
     }
     assert_eq!(call("a".into()).await.unwrap(), "a!!?");
     assert_eq!(unchanged_by_the_body(0).await.unwrap(), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn on_give_up_maps_only_an_error_that_could_have_got_better() {
+    #[retry(max = 1, timeout = "1s", breaker = breaker, idempotent, on_retry = |_, _| {},
+            on_give_up = |error, event| {
+                assert!(event.error.is_some() || event.attempt == 0);
+                error.context(name + &format!(" {} {}", event.stop().unwrap(), event.attempt))
+            })]
+    async fn call(name: String, breaker: &Breaker, script: &Script) -> anyhow::Result<()> {
+        Ok(script.run().await?)
+    }
+    let breaker = Breaker::new(5, secs(60));
+    let cases = [
+        (FailForGood, "entity not found"),
+        (Fail, "job attempts 2"),
+        (Hang, "job attempts 2"),
+        (Fail, "job breaker 1"),
+        (Fail, "job breaker 0"),
+    ];
+    for (step, expected) in cases {
+        let error = is_send(call("job".into(), &breaker, &Script::new([step]))).await.unwrap_err();
+        assert_eq!(error.to_string(), expected);
+    }
+    let unready = retrying!(
+        max = 1,
+        until = |_| false,
+        on_give_up = |_, _| reset(),
+        idempotent,
+        async || io::Result::Ok(7)
+    );
+    assert_eq!(unready.await.unwrap(), 7);
 }

@@ -9,7 +9,7 @@ use quote::ToTokens;
 use retry_rules::Field;
 use syn::{Expr, ExprLit, Lit, LitBool, LitStr};
 
-const OWN_OPTIONS: [&str; 15] = [
+const OWN_OPTIONS: [&str; 16] = [
     "idempotent",
     "key",
     "key_in",
@@ -17,6 +17,7 @@ const OWN_OPTIONS: [&str; 15] = [
     "until",
     "on_interrupt",
     "on_retry",
+    "on_give_up",
     "stop_on",
     "resumes",
     "hedge",
@@ -85,6 +86,7 @@ pub struct Config {
     pub until: Option<TokenStream>,
     pub on_interrupt: OnInterrupt,
     pub on_retry: Option<TokenStream>,
+    pub on_give_up: Option<TokenStream>,
     pub stop_on: Option<TokenStream>,
     pub resumes: Vec<Ident>,
     pub hedge: Option<Hedge>,
@@ -94,6 +96,11 @@ pub struct Config {
 }
 
 impl Config {
+    /// Whether a function of the user's is given an `Event`.
+    pub fn has_hook(&self) -> bool {
+        self.on_retry.is_some() || self.on_give_up.is_some()
+    }
+
     pub fn parse(input: TokenStream, runtime: TokenStream, errors: &mut Errors) -> Self {
         let fields = Field::ALL.iter().map(|field| field.name());
         let known: Vec<_> = fields.chain(OWN_OPTIONS).collect();
@@ -141,6 +148,7 @@ impl Config {
             until: expression("until", "|job| job.is_done()"),
             on_interrupt,
             on_retry: expression("on_retry", "|error, event| .."),
+            on_give_up: expression("on_give_up", "|error, event| .."),
             stop_on: expression("stop_on", "shutdown.cancelled()"),
             resumes: find("resumes").and_then(|entry| resumes(entry, errors)).unwrap_or_default(),
             hedge: find("hedge").map(|entry| hedge(entry, errors)),

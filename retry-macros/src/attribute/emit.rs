@@ -190,9 +190,27 @@ impl Emitter<'_> {
             values = quote_spanned!(at=> #values.with(&types.until(#until)));
         }
         let judged = quote_spanned!(span=> &mut kept, outcome, #errors, #values, #interrupts, types.text(), #store);
-        let Some(hook) = &config.on_retry else {
+        if !config.has_hook() {
             return quote_spanned!(span=> if let #private::Some(result) = call.finish(#judged) { break returned(result); });
+        }
+        let result = match config.on_give_up.as_ref().map(|hook| self.function_option(hook)) {
+            Some((at, hook)) => quote_spanned!(at=> end.on_give_up(#hook)),
+            None => quote_spanned!(span=> end.result),
         };
+        let on_retry = config.on_retry.as_ref().map(|hook| self.on_retry(hook));
+        quote_spanned! {span=>
+            let pause = match call.decide(#judged) {
+                #private::Break(end) => break returned(#result),
+                #private::Continue(pause) => pause,
+            };
+            #on_retry
+            pause.keep(&mut kept, #store);
+        }
+    }
+
+    /// Runs the hook before a wait, and leaves the loop if it ends the call.
+    fn on_retry(&self, hook: &TokenStream) -> TokenStream {
+        let Self { function, private, .. } = self;
         let (at_hook, closure) = self.function_option(hook);
         let mut hooked = quote_spanned!(at_hook=> call.call_hook(&pause, #closure));
         if function.is_async() && !ends_in_statement(hook) {
@@ -206,13 +224,8 @@ impl Emitter<'_> {
             }};
         }
         quote_spanned! {at_hook=>
-            let pause = match call.decide(#judged) {
-                #private::Break(result) => break returned(result),
-                #private::Continue(pause) => pause,
-            };
             let hooked = #hooked;
             if let #private::Some(result) = call.after_hook(hooked) { break returned(result); }
-            pause.keep(&mut kept, #store);
         }
     }
 
@@ -248,7 +261,7 @@ impl Emitter<'_> {
         let traits = [
             (matches!(config.budget, Budget::None), quote!(NO_BUDGET)),
             (!function.is_async(), quote!(BLOCKING)),
-            (config.on_retry.is_some(), quote!(HOOK)),
+            (config.has_hook(), quote!(HOOK)),
             (matches!(config.claim, Claim::IdempotentWithReason), quote!(REASON)),
         ];
         let traits = traits.into_iter().filter(|(has, _)| *has).map(|(_, name)| name);

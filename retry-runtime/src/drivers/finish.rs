@@ -16,6 +16,13 @@ pub struct Pause<T, E> {
     holds_connection: bool,
 }
 
+/// A call that is over.
+pub struct End<T, E> {
+    pub result: Result<T, E>,
+    /// Its last event, unless it has succeeded.
+    pub(super) event: Option<Event>,
+}
+
 impl Call<'_> {
     /// Gives the call's result, or `None` to go round again.
     #[inline(always)]
@@ -36,7 +43,7 @@ impl Call<'_> {
             return outcome;
         }
         match self.decide(kept, outcome, errors, values, interrupt, describe, store) {
-            Break(result) => Some(result),
+            Break(end) => Some(end.result),
             Continue(pause) => {
                 pause.keep(kept, store);
                 None
@@ -44,7 +51,7 @@ impl Call<'_> {
         }
     }
 
-    /// The first half of `finish`, for a call that has a hook to run before the second.
+    /// The first half of `finish`, for a call that has a hook to run.
     #[inline(never)]
     #[expect(clippy::too_many_arguments, reason = "generated code picks each by type")]
     pub fn decide<T, E, K>(
@@ -56,7 +63,7 @@ impl Call<'_> {
         interrupt: Interrupt<'_, E>,
         describe: Describe<E>,
         store: ResultStore<T, E, K>,
-    ) -> ControlFlow<Result<T, E>, Pause<T, E>> {
+    ) -> ControlFlow<End<T, E>, Pause<T, E>> {
         let overrule = |error: &E| when.and_then(|when| when(error));
         let interrupt =
             |why| interrupt.expect("only a call that can make an error is interrupted")(why);
@@ -71,7 +78,9 @@ impl Call<'_> {
                             describe,
                             holds_connection: false,
                         }),
-                        None => Break(outcome.expect("it has a value")),
+                        None => {
+                            Break(End { result: outcome.expect("it has a value"), event: None })
+                        }
                     };
                 }
                 let failure = self.judge(&|| (judge(value), None));
@@ -86,11 +95,12 @@ impl Call<'_> {
                 (failure, event)
             }
             (None, Phase::Refused(stop)) => {
-                let why = self.stop(stop);
-                return Break(match kept.take() {
+                let (why, event) = self.stop(stop);
+                let result = match kept.take() {
                     Some(kept) => (store.restore)(kept.0),
                     None => Err(interrupt(why)),
-                });
+                };
+                return Break(End { result, event: Some(event) });
             }
             (None, _) => {
                 let why = self.cut();
@@ -99,13 +109,14 @@ impl Call<'_> {
                 let failure = self.judge(&|| (Failure::caused(true, true), verdict()));
                 let event = self.settle(&failure, true, &|text| text.push(&why.cause()), false);
                 if event.stop().is_some() {
-                    return Break(Err(asked_about.unwrap_or_else(|| interrupt(why))));
+                    let error = asked_about.unwrap_or_else(|| interrupt(why));
+                    return Break(End { result: Err(error), event: Some(event) });
                 }
                 (failure, event)
             }
         };
         match outcome {
-            Some(result) if event.stop().is_some() => Break(result),
+            Some(result) if event.stop().is_some() => Break(End { result, event: Some(event) }),
             result => {
                 Continue(Pause { result, event, describe, holds_connection: failure.is_response })
             }

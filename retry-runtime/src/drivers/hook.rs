@@ -1,12 +1,12 @@
-//! `on_retry`, which runs between the two halves of `Call::finish`.
+//! `on_retry` and `on_give_up`, which run after the first half of `Call::finish`.
 
 use super::call::Call;
-use super::finish::Pause;
+use super::finish::{End, Pause};
 use crate::context::{self, CallInfo};
 use crate::engine::attempt_log::AttemptLog;
 use crate::engine::ledger::Ledger;
 use crate::platform::Timer;
-use crate::values::event::{Event, Stop};
+use crate::values::event::{Event, Outcome, Stop};
 use crate::values::policy::NEVER;
 use std::future::poll_fn;
 use std::pin::pin;
@@ -80,5 +80,17 @@ impl Call<'_> {
         let error = result.into_result().err()?;
         self.stop(Stop::Hook);
         Some(Err(error))
+    }
+}
+
+impl<T, E> End<T, E> {
+    /// The result, with the error that `hook` makes of one that could have got better.
+    pub fn on_give_up(self, hook: impl FnOnce(E, &Event) -> E) -> Result<T, E> {
+        match (self.result, self.event) {
+            (Err(error), Some(event)) if event.outcome != Outcome::Permanent => {
+                Err(hook(error, &event))
+            }
+            (result, _) => result,
+        }
     }
 }

@@ -111,8 +111,12 @@ pub(crate) async fn retry<O: Operation>(
             Failed::describe,
             store,
         ) {
-            Break(Ok(value) | Err(Failed::Value(value))) => return Ok(value),
-            Break(Err(Failed::Error(error))) => return Err(error),
+            Break(end) => {
+                return match end.result {
+                    Ok(value) | Err(Failed::Value(value)) => Ok(value),
+                    Err(Failed::Error(error)) => Err(error),
+                };
+            }
             Continue(pause) => {
                 if let Some(on_retry) = &hooks.on_retry {
                     call.call_hook(&pause, |_, event| on_retry(event));

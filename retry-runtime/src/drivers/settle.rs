@@ -143,7 +143,7 @@ impl Call<'_> {
     }
 
     /// Ends a call between attempts.
-    pub(super) fn stop(&mut self, stop: Stop) -> Interrupted {
+    pub(super) fn stop(&mut self, stop: Stop) -> (Interrupted, Event) {
         let interrupted = self.interrupted(match stop {
             _ if self.was_cut => Limit::Timeout,
             Stop::Breaker => Limit::Breaker,
@@ -156,11 +156,12 @@ impl Call<'_> {
         if stop == Stop::Unrepeatable {
             self.ledger.forbid_repeat(Unrepeatable::ChangedKey);
         }
-        let event = self.event(None, self.clock.now(), Outcome::NotMade, Next::Stop(stop));
-        self.publish(&Event { error: interrupted.last_failure.clone(), ..event });
+        let mut event = self.event(None, self.clock.now(), Outcome::NotMade, Next::Stop(stop));
+        event.error.clone_from(&interrupted.last_failure);
+        self.publish(&event);
         self.tell_handler(stop, None);
         self.give_up(None);
-        interrupted
+        (interrupted, event)
     }
 
     /// Ends a call that is dropped.
