@@ -5,7 +5,7 @@ use std::path::Path;
 
 const LAYERS: [&str; 9] = [
     "values",
-    "platform.rs",
+    "platform",
     "guards",
     "engine",
     "context",
@@ -42,9 +42,7 @@ fn each_layer_uses_only_those_before_it() {
         for (file, line) in layer(name) {
             for path in line.split("crate::").skip(1) {
                 assert!(
-                    LAYERS[..=index]
-                        .iter()
-                        .any(|earlier| path.starts_with(earlier.trim_end_matches(".rs"))),
+                    LAYERS[..=index].iter().any(|earlier| path.starts_with(earlier)),
                     "{file}: {line}"
                 );
             }
@@ -94,7 +92,7 @@ fn what_decides_has_no_clock_chance_or_log() {
 
 #[test]
 fn only_the_platform_names_the_executors_clock_and_tasks() {
-    for (file, line) in layer("").into_iter().filter(|(file, _)| !file.ends_with("platform.rs")) {
+    for (file, line) in layer("").into_iter().filter(|(file, _)| !file.contains("platform")) {
         let rest = line.replace("tokio::io::", "").replace("tokio::time::error::Elapsed", "");
         assert!(!rest.contains("tokio::"), "{file}: {line}");
     }

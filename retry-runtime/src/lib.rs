@@ -22,6 +22,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `reqwest` (default) | Verdicts for reqwest's errors and responses, and Retry-After. It chooses no TLS. |
+//! | `tokio` (default) | tokio's timer inside its runtime, so that paused clocks work. Any executor works with it or without. |
 //! | `reqwest-012` | The same for reqwest 0.12, beside it or alone. |
 //! | `reqwest-middleware` | Verdicts for its errors, observation of its requests, and `RetryMiddleware`. |
 //! | `tower` | `RetryLayer` and `ServerLayer`. |

@@ -1,4 +1,4 @@
-//! One table of behaviour, run through every form.
+//! One table of behaviour, run through every form, and on tokio and on smol.
 
 use crate::support::{is_send, ms, reset, secs};
 use flaky::{Server, Step};
@@ -80,6 +80,10 @@ fn in_runtime<T, E>(world: &World, call: impl Future<Output = Result<T, E>> + Se
     outcome(world, runtime.block_on(report(testing::skip_waits(call))))
 }
 
+fn on_smol<T, E>(world: &World, call: impl Future<Output = Result<T, E>> + Send) -> Outcome {
+    outcome(world, smol::block_on(report(testing::skip_waits(call))))
+}
+
 /// A body that uses `$http` is written once for each kind of client, with `$($await)*` after `send()`.
 macro_rules! case {
     ($name:ident, $steps:expr, ($($options:tt)*), |$world:ident, $run:ident, $http:ident| -> $output:ty,
@@ -99,7 +103,16 @@ macro_rules! case {
                 let $run = *runs;
                 $($blocking)*
             }
-            let forms: [fn(&World) -> Outcome; 4] = [
+            // Only the body is in tokio's context, which reqwest needs.
+            #[retry(jitter = none, $($options)*)]
+            async fn smol_function($world: &World, runs: &mut u32, $http: &reqwest::Client) -> $output {
+                *runs += 1;
+                let $run = *runs;
+                smol::future::yield_now().await;
+                async_compat::Compat::new(async { $($async)* }).await
+            }
+            let forms: [fn(&World) -> Outcome; 5] = [
+                |world| on_smol(world, smol_function(world, &mut 0, &flaky::client())),
                 |world| in_runtime(world, function(world, &mut 0, &flaky::client())),
                 |$world| {
                     let (mut $run, $http) = (0_u32, flaky::client());

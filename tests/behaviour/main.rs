@@ -5,6 +5,7 @@ mod budget;
 mod clamping;
 mod classification;
 mod downloads;
+mod executors;
 mod faults;
 mod forms;
 mod hedging;

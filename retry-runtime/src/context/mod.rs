@@ -16,12 +16,13 @@ use crate::engine::attempt_log::AttemptLog;
 use crate::engine::ledger::Ledger;
 use crate::platform::{Clock, TaskId};
 use crate::values::policy::{NEVER, Nanos};
+use crate::values::time::Instant;
 use classify::ClassifyContext;
 use scope::Scope;
 use std::cell::RefCell;
 use std::mem::{self, ManuallyDrop};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use writes::Claim;
 
 thread_local! {

@@ -4,6 +4,7 @@ use super::within::Deadline;
 use crate::engine::ledger::Ledger;
 use crate::platform::TaskId;
 use crate::values::event::Event;
+use crate::values::time::Instant;
 use crate::values::{fingerprint, lock};
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -11,7 +12,6 @@ use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
-use std::time::Instant;
 
 /// What the wrappers around one future have set.
 #[derive(Clone, Default)]

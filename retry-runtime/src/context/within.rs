@@ -3,8 +3,9 @@
 use super::scope::{self, Scope};
 use crate::engine::Bound;
 use crate::platform::Clock;
+use crate::values::time::Instant;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 static ARE_RETRIES_ENABLED: AtomicBool = AtomicBool::new(true);
 

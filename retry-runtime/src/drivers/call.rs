@@ -10,8 +10,9 @@ use crate::engine::{Admission, Engine, Entrance, Situation};
 use crate::platform::{Clock, Step};
 use crate::values::event::{BreakerState, Stop};
 use crate::values::policy::{NEVER, Nanos, nanos};
+use crate::values::time::Instant;
 use std::task::Waker;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 #[expect(clippy::struct_excessive_bools, reason = "independent facts")]
 pub struct Call<'a> {

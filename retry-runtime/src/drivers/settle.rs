@@ -11,9 +11,10 @@ use crate::telemetry::{self, logs, redact::Text};
 use crate::values::event::{BreakerState, Event, Next, Outcome, Stop, Unrepeatable};
 use crate::values::failure::{Failure, Verdict};
 use crate::values::interrupted::{Interrupted, Limit};
+use crate::values::time::Instant;
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Writes a failure's text, which is only done if someone reads it.
 pub(super) type Describer<'a> = &'a dyn Fn(&mut Text);

@@ -6,8 +6,9 @@ use crate::guards::Breaker;
 use crate::guards::breaker::{Probe, Ticket};
 use crate::values::failure::{Failure, Origin};
 use crate::values::policy::{Nanos, Settings};
+use crate::values::time::Instant;
 use foldhash::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Keeps the memory of a body that loops bounded.
 const MOST_NOTES: usize = 1024;

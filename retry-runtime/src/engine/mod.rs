@@ -15,11 +15,12 @@ use crate::guards::{Breaker, Budget};
 use crate::values::event::{BreakerState, Next, Outcome, Stop};
 use crate::values::failure::{Failure, Origin, Verdict};
 use crate::values::policy::{NEVER, Nanos, Settings, nanos};
+use crate::values::time::Instant;
 use attempt_log::AttemptLog;
 use history::History;
 use ledger::Ledger;
 use std::task::Waker;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// What a call runs under.
 #[derive(Clone, Copy)]

@@ -10,6 +10,7 @@ use std::io::{self, ErrorKind};
 
 classified!(Failure, Failure::clone);
 classified!(Verdict, |verdict| Failure::new(*verdict));
+#[cfg(all(feature = "tokio", not(target_os = "unknown")))]
 classified_error!(tokio::time::error::Elapsed, |_| Failure::caused(true, true));
 classified_error!(Interrupted, |interrupted| {
     Failure::caused(interrupted.limit() != Limit::Signal, interrupted.is_timeout())

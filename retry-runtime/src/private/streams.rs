@@ -52,10 +52,11 @@ macro_rules! allowed {
 
 refused! {
     Reader: io::Read, Writer: io::Write, TextWriter: fmt::Write, Items: Iterator,
-    TokioReader: tokio::io::AsyncRead, TokioWriter: tokio::io::AsyncWrite,
     AsyncReader: futures_io::AsyncRead, AsyncWriter: futures_io::AsyncWrite, AsyncItems: futures_core::Stream,
     LentReader: io::Read, LentWriter: io::Write
 }
+#[cfg(all(feature = "tokio", not(target_os = "unknown")))]
+refused! { TokioReader: tokio::io::AsyncRead, TokioWriter: tokio::io::AsyncWrite }
 
 // Each attempt has its own copy of what is `Clone`. A `String` is far more often state than output.
 allowed! {

@@ -10,6 +10,7 @@ pub(crate) mod opinions;
 pub(crate) mod policy;
 #[cfg(test)]
 mod tests;
+pub(crate) mod time;
 
 use foldhash::{SharedSeed, quality::SeedableRandomState};
 use std::hash::{BuildHasher, Hash};

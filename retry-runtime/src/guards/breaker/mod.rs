@@ -6,10 +6,11 @@ mod servers;
 use crate::platform::Clock;
 use crate::values::event::BreakerState;
 use crate::values::lock;
+use crate::values::time::Instant;
 use std::fmt;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Stops calls to a server that keeps failing, for `#[retry(breaker = ..)]`.
 ///

@@ -4,9 +4,10 @@ use super::outage::Outage;
 use super::pace::Pace;
 use super::window::Window;
 use super::{FailedAttempt, Sample, Schedule, Turn};
+use crate::values::time::Instant;
 use std::collections::{BTreeMap, BTreeSet};
 use std::task::Waker;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const SCOUTS: u32 = 2;
 /// After a scout has failed in full, the next waits this long. After timeouts it waits this many

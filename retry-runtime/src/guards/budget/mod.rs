@@ -23,13 +23,14 @@ mod window;
 
 use crate::values::failure::Origin;
 use crate::values::lock;
+use crate::values::time::Instant;
 use gate::{Gate, Member};
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::Waker;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Keeps retries from overloading a server, by making them wait. It never holds up a first attempt.
 ///

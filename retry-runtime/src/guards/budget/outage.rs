@@ -1,7 +1,8 @@
 //! Whether a server is down, and whether that is evidence enough to drop a call's retries.
 
 use super::{FailedAttempt, Sample, Schedule};
-use std::time::{Duration, Instant};
+use crate::values::time::Instant;
+use std::time::Duration;
 
 /// A server is down once a retry of so many different calls has failed, with no sign of life. If one
 /// retry in five succeeded, chance would do that less than twice in a hundred.

@@ -3,7 +3,8 @@
 //! It rises quickly until half of the retries are refused, since some servers throttle by chance and a few
 //! refusals prove no limit. From then on each refusal lowers it, and time without one raises it.
 
-use std::time::{Duration, Instant};
+use crate::values::time::Instant;
+use std::time::Duration;
 
 /// Retries in each second, at first and at least.
 const INITIAL: f64 = 4.0;

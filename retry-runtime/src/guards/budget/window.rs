@@ -4,7 +4,8 @@
 //! widens the window, and one that has lost much of its time narrows it.
 
 use super::Sample;
-use std::time::{Duration, Instant};
+use crate::values::time::Instant;
+use std::time::Duration;
 
 const INITIAL: f64 = 8.0;
 /// What one quick answer adds, at least and at most.

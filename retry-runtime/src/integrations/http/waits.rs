@@ -1,5 +1,6 @@
 //! Reads the wait that a response asks for, outright or through its rate limits.
 
+use crate::platform;
 use http::{HeaderMap, StatusCode};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -103,7 +104,7 @@ impl<'a> Headers<'a> {
             None => since_epoch(date(text).or_else(|| rfc_3339(text))?)?,
         };
         // The server's own clock, since ours may differ.
-        let now = since_epoch(self.text("date").and_then(date).unwrap_or_else(SystemTime::now))?;
+        let now = self.text("date").and_then(date).map_or_else(platform::unix_time, since_epoch)?;
         then.checked_sub(now).filter(|wait| !wait.is_zero())
     }
 }

@@ -1,13 +1,17 @@
 //! The seam to the executor. Nothing else names its clock, its timer or its tasks.
 
-use crate::values::fingerprint;
-use std::pin::{Pin, pin};
+#[cfg_attr(all(feature = "tokio", not(target_os = "unknown")), path = "with_tokio.rs")]
+#[cfg_attr(not(all(feature = "tokio", not(target_os = "unknown"))), path = "without_tokio.rs")]
+mod executor;
+mod portable;
+
+use crate::values::time::{Instant, SystemTime};
+use executor::Sleep;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker, ready};
 use std::thread::{self, Thread};
-use std::time::Instant;
-use tokio::task::coop;
-use tokio::time::{Sleep, sleep_until};
+use std::time::Duration;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Clock {
@@ -21,28 +25,32 @@ impl Clock {
     #[inline]
     pub fn now(self) -> Instant {
         match self {
-            Self::Async => tokio::time::Instant::now().into_std(),
-            Self::System => Instant::now(),
+            Self::Async => executor::now(),
+            Self::System => portable::now(),
         }
     }
 
     /// Tells the clocks of runtimes apart.
     pub fn id(self) -> u64 {
-        match (self, tokio::runtime::Handle::try_current()) {
-            (Self::Async, Ok(runtime)) => fingerprint(runtime.id()),
-            _ => 0,
+        match self {
+            Self::Async => executor::clock_id(),
+            Self::System => 0,
         }
     }
 }
 
+pub(crate) fn unix_time() -> Option<Duration> {
+    SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).ok()
+}
+
 /// The task that is running. A `LocalSet` polls other tasks from inside one.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct TaskId(Option<tokio::task::Id>);
+pub(crate) struct TaskId(Option<executor::TaskId>);
 
 impl TaskId {
     #[inline]
     pub fn current() -> Self {
-        Self(tokio::task::try_id())
+        Self(executor::task_id())
     }
 }
 
@@ -69,17 +77,12 @@ impl Timer {
 
     #[inline]
     pub fn set_to(self: Pin<&mut Self>, time: Option<Instant>) {
-        self.project().sleep.set(time.map(|time| sleep_until(time.into())));
+        self.project().sleep.set(time.map(Sleep::until));
     }
 
     #[inline]
     pub fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        match self.project().sleep.as_pin_mut() {
-            Some(sleep) if coop::has_budget_remaining() => sleep.poll(cx),
-            // A busy body uses up the task's cooperative budget, which must not silence its timer.
-            Some(sleep) => pin!(coop::unconstrained(sleep)).poll(cx),
-            None => Poll::Pending,
-        }
+        self.project().sleep.as_pin_mut().map_or(Poll::Pending, |sleep| sleep.poll(cx))
     }
 
     /// Takes the steps of a wait.
@@ -118,7 +121,7 @@ pub(crate) fn block_on_steps<T>(mut step: impl FnMut(&Waker) -> Step<T>) -> T {
         match step(&waker) {
             Step::Done(result) => return result,
             Step::Until(time) => {
-                thread::park_timeout(time.saturating_duration_since(Instant::now()));
+                thread::park_timeout(time.saturating_duration_since(portable::now()));
             }
         }
     }
