@@ -115,11 +115,18 @@ fn name_and_value(
     }
 }
 
+/// The option that has most of its letters in common with `written`, if that is enough for a typo.
 fn nearest(written: &str, known: &[&'static str]) -> Option<&'static str> {
     let written = written.to_lowercase();
-    synonym(&written).or_else(|| {
-        let likeness = |name: &&'static str| (strsim::jaro_winkler(&written, name), *name);
-        let (score, name) = known.iter().map(likeness).max_by(|a, b| a.0.total_cmp(&b.0))?;
-        (score > 0.8).then_some(name)
-    })
+    let percent_alike = |name: &str| {
+        let count = |text: &str, letter| text.matches(letter).count();
+        let shared: usize = ('_'..='z').map(|c| count(name, c).min(count(&written, c))).sum();
+        if name.chars().next() == written.chars().next() {
+            200 * shared / (name.len() + written.len())
+        } else {
+            0
+        }
+    };
+    let likeliest = known.iter().copied().max_by_key(|name| percent_alike(name));
+    synonym(&written).or(likeliest.filter(|name| percent_alike(name) > 60))
 }
