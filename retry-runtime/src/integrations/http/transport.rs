@@ -2,7 +2,6 @@
 
 use crate::values::causes::{self, DynError};
 use crate::values::failure::Failure;
-use h2::Reason;
 use std::io::{self, ErrorKind};
 
 /// What TLS libraries and proxies say of faults in configuration, without case or spaces. Their
@@ -30,7 +29,8 @@ const LASTING: [&str; 17] = [
 const NOT_TLS: [&str; 3] = ["corruptmessage", "wrongversionnumber", "packetlengthtoolong"];
 
 classified_error!(hyper::Error, |error| failure(error));
-classified_error!(h2::Error, |error| failure(error));
+#[cfg(feature = "h2")]
+classified_error!(h2::Error, |error| failure(error.get_io().map_or(error, |io| io as &DynError)));
 
 /// Of `error`, which is a fault of the transport.
 pub(crate) fn failure(error: &DynError) -> Failure {
@@ -46,8 +46,7 @@ pub(super) fn is_failure_to_connect(error: &DynError) -> bool {
 }
 
 fn socket_error(error: &DynError) -> Option<&io::Error> {
-    let innermost = causes::chain(error).filter_map(|cause| cause.downcast_ref()).last();
-    innermost.or_else(|| causes::find::<h2::Error>(error)?.get_io())
+    causes::chain(error).filter_map(|cause| cause.downcast_ref()).last()
 }
 
 fn is_transient(error: &DynError) -> bool {
@@ -56,8 +55,10 @@ fn is_transient(error: &DynError) -> bool {
         // The runtime that drove a pooled connection has ended, and a new one will do.
         return causes::text(ours).starts_with("dispatch task is gone");
     }
-    if let Some(http2) = causes::find::<h2::Error>(error).filter(|http2| !http2.is_io()) {
-        return is_transient_http2(http2);
+    if let Some(is_transient) =
+        causes::chain(error).find_map(|cause| judge_http2(&causes::text(cause)))
+    {
+        return is_transient;
     }
     let is_garbled =
         |io: &io::Error| causes::text(io).to_ascii_lowercase().starts_with("invalid chunk");
@@ -80,19 +81,25 @@ fn is_transient(error: &DynError) -> bool {
     })
 }
 
-fn is_transient_http2(error: &h2::Error) -> bool {
-    let Some(reason) = error.reason() else { return false };
-    match (error.is_remote(), error.is_go_away()) {
-        _ if matches!(reason, Reason::HTTP_1_1_REQUIRED | Reason::INADEQUATE_SECURITY) => false,
-        // The connection's fault may be any stream's.
-        (true, true) => true,
-        (true, false) => reason != Reason::PROTOCOL_ERROR,
-        // h2 resets a stream whose body is shorter than its length. hyper resets one whose own
-        // request body failed.
-        (false, false) => error.is_library(),
+/// Whether an error of h2 is transient, or `None` for any other. Its text tells all that its type does,
+/// which would add six crates to a client without HTTP/2.
+fn judge_http2(text: &str) -> Option<bool> {
+    let (kind, reason) = text.split_once(": ")?;
+    let is = |words| reason.starts_with(words);
+    let can_pass = match kind {
+        // The connection's fault may be any stream's. h2 resets a stream whose body is shorter than
+        // its length.
+        "connection error received" | "stream error detected" => true,
+        "stream error received" => !is("unspecific protocol error"),
         // The peer speaks no HTTP/2, unless the connection just ended.
-        (false, true) => matches!(reason, Reason::NO_ERROR | Reason::ENHANCE_YOUR_CALM),
-    }
+        "connection error detected" | "connection error sent by user" => {
+            is("not a result of an error") || is("detected excessive load")
+        }
+        // hyper resets a stream whose own request body failed.
+        "stream error sent by user" | "user error" | "protocol error" => false,
+        _ => return None,
+    };
+    Some(can_pass && !is("endpoint requires HTTP/1.1") && !is("security properties"))
 }
 
 #[test]
