@@ -34,7 +34,10 @@
 //! | `log` | Events as `log` records, for programs without a `tracing` subscriber. |
 
 #![forbid(unsafe_code)]
-#![cfg_attr(not(feature = "reqwest"), allow(dead_code, reason = "only some integrations use it"))]
+#![cfg_attr(
+    any(not(feature = "reqwest"), target_os = "unknown"),
+    allow(dead_code, reason = "only some integrations use it")
+)]
 
 // Each of these layers uses only those before it. `docs/code-map.md` tells what they do.
 mod values;
@@ -90,8 +93,10 @@ pub use integrations::http::time_left::time_left_header;
 pub use integrations::middleware::RetryMiddleware;
 #[cfg(feature = "reqwest-012")]
 pub use integrations::reqwest_012;
+#[cfg(all(feature = "reqwest", not(target_os = "unknown")))]
+pub use integrations::reqwest_013::support::Download;
 #[cfg(feature = "reqwest")]
-pub use integrations::reqwest_013::support::{Download, client_builder};
+pub use integrations::reqwest_013::support::client_builder;
 #[cfg(feature = "tower")]
 pub use integrations::server::{ServerFuture, ServerLayer, ServerService};
 #[cfg(feature = "tower")]

@@ -10,12 +10,6 @@
     reason = "internal"
 )]
 
-// Reading the clock would panic there. This crate is built first, so this stays the only error.
-#[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
-compile_error!(
-    "retry-runtime does not work on wasm32 yet; leave it out of this target's dependencies"
-);
-
 mod combinations;
 mod nearest;
 mod schedule;

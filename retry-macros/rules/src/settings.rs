@@ -127,7 +127,6 @@ impl Settings {
         statuses: Statuses::DEFAULT,
     };
 
-    #[expect(clippy::float_cmp, reason = "it is stored, and never computed")]
     pub const fn has_default_factor(&self) -> bool {
         self.factor == DEFAULT_FACTOR
     }

@@ -193,10 +193,11 @@ impl Emitter<'_> {
         if !config.has_hook() {
             return quote_spanned!(span=> if let #private::Some(result) = call.finish(#judged) { break returned(result); });
         }
-        let result = match config.on_give_up.as_ref().map(|hook| self.function_option(hook)) {
-            Some((at, hook)) => quote_spanned!(at=> end.on_give_up(#hook)),
-            None => quote_spanned!(span=> end.result),
-        };
+        let on_give_up = config.on_give_up.as_ref().map(|hook| self.function_option(hook));
+        let result = on_give_up.map_or(
+            quote_spanned!(span=> end.result),
+            |(at, hook)| quote_spanned!(at=> end.on_give_up(#hook)),
+        );
         let on_retry = config.on_retry.as_ref().map(|hook| self.on_retry(hook));
         quote_spanned! {span=>
             let pause = match call.decide(#judged) {

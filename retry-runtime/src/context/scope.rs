@@ -10,7 +10,7 @@ use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::task::{Context, Poll, ready};
 
 /// What the wrappers around one future have set.
@@ -124,6 +124,8 @@ pub(crate) fn read<R: Default>(read: impl FnOnce(&Scope) -> R) -> R {
 /// A seed for one call's jitter. A thread's own generator would be gone while the thread ends.
 pub(crate) fn seed(now: Instant) -> u64 {
     static CALLS: AtomicU32 = AtomicU32::new(0);
+    // In a browser, fingerprints and the clock may be the same for every client.
+    static SALT: LazyLock<Option<[u8; 16]>> = LazyLock::new(super::key::random_bytes);
     let seeded = read(|scope| Some(lock(scope.jitter.as_ref()?).random()));
-    seeded.unwrap_or_else(|| fingerprint((CALLS.fetch_add(1, Relaxed), now)))
+    seeded.unwrap_or_else(|| fingerprint((*SALT, CALLS.fetch_add(1, Relaxed), now)))
 }

@@ -12,11 +12,11 @@ use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
 /// Something that can be tried again.
-pub(crate) trait Operation: Sized + Send {
+pub(crate) trait Operation: Sized {
     type Value;
     type Error: OperationError;
 
-    fn attempt(&mut self) -> impl Future<Output = Result<Self::Value, Self::Error>> + Send;
+    fn attempt(&mut self) -> impl Future<Output = Result<Self::Value, Self::Error>>;
     fn values<'a>() -> ValueJudge<'a, Self::Value>;
 
     /// A copy that can run beside others, if there can be one.
@@ -25,7 +25,7 @@ pub(crate) trait Operation: Sized + Send {
     }
 }
 
-pub(crate) trait OperationError: Send + Sized {
+pub(crate) trait OperationError: Sized {
     fn judge(&self) -> Failure;
     fn describe(&self, text: &mut Text);
     fn interrupted(interrupted: Interrupted) -> Self;

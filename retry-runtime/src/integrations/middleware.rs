@@ -82,7 +82,8 @@ impl RetryMiddleware {
     layer_options!();
 }
 
-#[async_trait::async_trait]
+#[cfg_attr(target_os = "unknown", async_trait::async_trait(?Send))]
+#[cfg_attr(not(target_os = "unknown"), async_trait::async_trait)]
 impl Middleware for RetryMiddleware {
     async fn handle(
         &self,

@@ -58,7 +58,9 @@ pub mod reqwest_012 {
     #[allow(clippy::duplicate_mod, reason = "both versions share one source")]
     #[path = "reqwest/mod.rs"]
     mod support;
-    pub use support::{Download, client_builder};
+    #[cfg(not(target_os = "unknown"))]
+    pub use support::Download;
+    pub use support::client_builder;
 }
 
 #[cfg(feature = "reqwest-middleware")]

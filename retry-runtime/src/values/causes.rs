@@ -89,3 +89,8 @@ pub(crate) fn chain(error: &DynError) -> impl Iterator<Item = &DynError> {
 pub(crate) fn find<E: Error + 'static>(error: &DynError) -> Option<&E> {
     chain(error).find_map(<dyn Error>::downcast_ref)
 }
+
+/// The innermost `io::Error`, which is the system's own.
+pub(crate) fn socket_error(error: &DynError) -> Option<&io::Error> {
+    chain(error).filter_map(|cause| cause.downcast_ref()).last()
+}

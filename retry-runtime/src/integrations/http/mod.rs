@@ -8,6 +8,7 @@ pub(crate) mod request;
 pub(crate) mod resend;
 pub(crate) mod response;
 pub(crate) mod time_left;
+#[cfg(not(target_os = "unknown"))]
 pub(crate) mod transport;
 mod waits;
 

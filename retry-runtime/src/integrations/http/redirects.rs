@@ -28,8 +28,9 @@ impl Redirects {
         self.counter.fetch_add(1, Relaxed);
     }
 
+    /// `fetch` follows redirects unseen, so there any request may have had one.
     pub fn any_since(self) -> bool {
-        self.counter.load(Relaxed) != self.count
+        cfg!(target_os = "unknown") || self.counter.load(Relaxed) != self.count
     }
 }
 

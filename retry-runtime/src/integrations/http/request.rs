@@ -3,7 +3,6 @@
 use super::key_fields::{self, Fields};
 use super::redirects::{NotConnected, Redirects};
 use super::response::Head;
-use super::transport;
 use crate::context;
 use crate::context::writes::{self, OpenWrite, Write};
 use crate::telemetry::logs;
@@ -12,6 +11,7 @@ use crate::values::failure::{CONFLICT, Failure, Origin, host_and_port, split_url
 use crate::values::fingerprint;
 use crate::values::interrupted::{Interrupted, Limit};
 use http::{HeaderMap, Method};
+use std::io::ErrorKind;
 
 /// So much of a body tells it from another.
 const COMPARED_BYTES: usize = 4096;
@@ -144,7 +144,7 @@ impl Exchange {
             // Only reqwest's errors have a URL, and only reqwest follows redirects.
             let is_unsent = match failure.url {
                 Some(_) => causes::find::<NotConnected>(error).is_some(),
-                None => transport::is_failure_to_connect(error),
+                None => is_failure_to_connect(error),
             };
             if is_unsent && !redirects.any_since() {
                 writes::refuse(write.id);
@@ -152,6 +152,12 @@ impl Exchange {
         }
         context::with_innermost(|frame| frame.log.note_failure(failure));
     }
+}
+
+/// Whether no connection was made. hyper-util's kinds of error are private, so only its text tells.
+fn is_failure_to_connect(error: &DynError) -> bool {
+    causes::socket_error(error).is_some_and(|io| io.kind() == ErrorKind::ConnectionRefused)
+        || causes::chain(error).any(|cause| causes::text(cause) == "client error (Connect)")
 }
 
 /// Notes a request that could not be built, and so wrote nothing.

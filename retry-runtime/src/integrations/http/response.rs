@@ -6,7 +6,7 @@ use crate::context::{self, writes};
 use crate::integrations::watch::Reply;
 use crate::values::failure::{Failure, Origin, Verdict, is_refusal};
 use http::header::{CONTENT_LENGTH, RETRY_AFTER, TRANSFER_ENCODING};
-use http::{Extensions, HeaderMap, Response, StatusCode, Version};
+use http::{HeaderMap, Response, StatusCode, Version};
 
 /// The errors that the standard retry mode of AWS's SDKs counts as throttling.
 const AWS_THROTTLING: [&str; 14] = [
@@ -34,7 +34,6 @@ pub(crate) struct Head<'a> {
     pub status: StatusCode,
     pub version: Version,
     pub headers: &'a HeaderMap,
-    pub extensions: &'a Extensions,
     pub url: Option<&'a str>,
 }
 
@@ -48,7 +47,7 @@ classified!(Response<B>, |response| Head::of(response).failure(), B);
 
 impl<B> Reply for Response<B> {
     fn note(&self) {
-        Head::of(self).note();
+        Head::of(self).note(self.extensions().get::<Accounted>().is_some());
     }
 
     fn is_error(&self) -> bool {
@@ -63,14 +62,8 @@ pub(crate) fn is_error(status: StatusCode) -> bool {
 
 impl<'a> Head<'a> {
     pub fn of<B>(response: &'a Response<B>) -> Self {
-        let (headers, extensions) = (response.headers(), response.extensions());
-        Self {
-            status: response.status(),
-            version: response.version(),
-            headers,
-            extensions,
-            url: None,
-        }
+        let (status, version) = (response.status(), response.version());
+        Self { status, version, headers: response.headers(), url: None }
     }
 
     pub fn failure(self) -> Failure {
@@ -120,10 +113,10 @@ impl<'a> Head<'a> {
     }
 
     /// Shows the running attempts a response whose request they may not have seen.
-    pub fn note(self) {
+    pub fn note(self, is_accounted: bool) {
         self.note_answer();
         // Whatever it answers may have written, or have been redirected after it did.
-        if self.extensions.get::<Accounted>().is_none() {
+        if !is_accounted {
             let (origin, is_read_only) = (self.url.map(Origin::of), writes::are_read_only());
             context::for_each(|frame| {
                 frame.log.note_server(origin);

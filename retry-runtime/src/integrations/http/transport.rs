@@ -1,6 +1,6 @@
 //! Faults below HTTP's messages. One that can't be told from a passing fault is retried.
 
-use crate::values::causes::{self, DynError};
+use crate::values::causes::{self, DynError, socket_error};
 use crate::values::failure::Failure;
 use std::io::{self, ErrorKind};
 
@@ -37,16 +37,6 @@ pub(crate) fn failure(error: &DynError) -> Failure {
     let is_timeout = causes::find::<hyper::Error>(error).is_some_and(hyper::Error::is_timeout)
         || socket_error(error).is_some_and(|io| io.kind() == ErrorKind::TimedOut);
     Failure::caused(is_timeout || is_transient(error), is_timeout)
-}
-
-/// Whether no connection was made. hyper-util's kinds of error are private, so only its text tells.
-pub(super) fn is_failure_to_connect(error: &DynError) -> bool {
-    socket_error(error).is_some_and(|io| io.kind() == ErrorKind::ConnectionRefused)
-        || causes::chain(error).any(|cause| causes::text(cause) == "client error (Connect)")
-}
-
-fn socket_error(error: &DynError) -> Option<&io::Error> {
-    causes::chain(error).filter_map(|cause| cause.downcast_ref()).last()
 }
 
 fn is_transient(error: &DynError) -> bool {

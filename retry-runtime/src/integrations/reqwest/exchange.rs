@@ -1,67 +1,67 @@
 //! Shows reqwest's requests and responses to the running attempts.
 
-use super::multipart;
-use super::reqwest::{self, blocking};
+use super::reqwest;
 use crate::integrations::http::request::{Exchange, Outgoing, never_sent};
-use crate::integrations::http::response::{Accounted, Head, is_error};
-use crate::integrations::watch::{Reply, Watched, watched};
+use crate::integrations::http::response::Head;
+use crate::integrations::watch::Watched;
 use crate::values::classify::Classify;
 use std::error::Error;
 
 /// What the async and the blocking types have in common.
 pub(crate) trait AnyResponse {
     fn head(&self) -> Head<'_>;
+    /// Says that its request was seen too.
     fn mark(&mut self);
+    fn is_marked(&self) -> bool;
 }
 
 pub(crate) trait AnyRequest {
     fn outgoing(&self) -> Outgoing<'_>;
 }
 
-macro_rules! common {
-    ($($module:ident),*) => {$(
+/// Makes the types of the async or the blocking client known.
+macro_rules! observed {
+    ($module:ident) => {
         classified!($module::Response, |response| response.head().failure());
 
-        impl AnyResponse for $module::Response {
-            fn head(&self) -> Head<'_> {
-                let (headers, extensions, url) = (self.headers(), self.extensions(), Some(self.url().as_str()));
-                Head { status: self.status(), version: self.version(), headers, extensions, url }
-            }
-
-            fn mark(&mut self) {
-                self.extensions_mut().insert(Accounted);
-            }
-        }
-
         impl AnyRequest for $module::Request {
-            fn outgoing(&self) -> Outgoing<'_> {
+            fn outgoing(&self) -> $crate::integrations::http::request::Outgoing<'_> {
                 let body = self.body().map_or(Some(&[][..]), $module::Body::as_bytes);
-                let url = self.url().as_str();
-                Outgoing { method: self.method(), url, server: url, headers: self.headers(), body }
+                let (method, url, headers) = (self.method(), self.url().as_str(), self.headers());
+                $crate::integrations::http::request::Outgoing {
+                    method,
+                    url,
+                    server: url,
+                    headers,
+                    body,
+                }
             }
         }
 
-        impl Reply for $module::Response {
+        impl $crate::integrations::watch::Reply for $module::Response {
             fn note(&self) {
-                self.head().note();
+                self.head().note(self.is_marked());
             }
 
             #[inline]
             fn is_error(&self) -> bool {
-                is_error(self.status())
+                $crate::integrations::http::response::is_error(self.status())
             }
         }
 
-        watched!($module::RequestBuilder, $module::Client);
-    )*};
+        $crate::integrations::watch::watched!($module::RequestBuilder, $module::Client);
+    };
 }
-common!(reqwest, blocking);
+observed!(reqwest);
+#[cfg(not(target_os = "unknown"))]
+pub(super) use observed;
 
 pub(crate) fn begin(
     request: reqwest::Result<reqwest::Request>,
 ) -> reqwest::Result<(Exchange, reqwest::Request)> {
-    let mut request = request.inspect_err(|_| never_sent())?;
-    multipart::fix_boundary(&mut request);
+    let request = request.inspect_err(|_| never_sent())?;
+    #[cfg(not(target_os = "unknown"))]
+    let request = super::backend::multipart::with_fixed_boundary(request);
     Ok((request.outgoing().begin()?, request))
 }
 
@@ -106,18 +106,5 @@ impl Watched<reqwest::Client> {
         request: reqwest::Request,
     ) -> impl Future<Output = reqwest::Result<reqwest::Response>> {
         execute(&self.0, Ok(request))
-    }
-}
-
-impl Watched<blocking::RequestBuilder> {
-    pub fn send(self) -> reqwest::Result<blocking::Response> {
-        let (client, request) = self.0.build_split();
-        Watched(client).execute(request.inspect_err(|_| never_sent())?)
-    }
-}
-
-impl Watched<blocking::Client> {
-    pub fn execute(self, request: blocking::Request) -> reqwest::Result<blocking::Response> {
-        end(request.outgoing().begin()?, self.0.execute(request))
     }
 }

@@ -1,12 +1,12 @@
 //! Everything that knows reqwest. Each supported version gets this module, under its own name.
 
-mod builder;
-mod download;
+#[cfg_attr(target_os = "unknown", path = "fetch.rs")]
+#[cfg_attr(not(target_os = "unknown"), path = "native/mod.rs")]
+mod backend;
 mod errors;
 pub(crate) mod exchange;
-mod interrupted;
-mod multipart;
 
 use super::reqwest;
-pub use builder::client_builder;
-pub use download::Download;
+#[cfg(not(target_os = "unknown"))]
+pub use backend::Download;
+pub use backend::client_builder;

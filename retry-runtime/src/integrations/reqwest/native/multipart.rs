@@ -23,7 +23,13 @@ struct Rebounded {
     new: String,
 }
 
-pub(super) fn fix_boundary(request: &mut Request) -> Option<()> {
+#[inline]
+pub(crate) fn with_fixed_boundary(mut request: Request) -> Request {
+    fix_boundary(&mut request);
+    request
+}
+
+fn fix_boundary(request: &mut Request) -> Option<()> {
     let kind = request.headers().get(CONTENT_TYPE)?.to_str().ok()?;
     let old =
         kind.strip_prefix("multipart/form-data; boundary=").filter(|old| is_drawn(old))?.to_owned();

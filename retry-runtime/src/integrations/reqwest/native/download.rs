@@ -1,6 +1,6 @@
 //! A download that resumes by itself.
 
-use super::exchange::{AnyResponse, execute};
+use super::super::exchange::{AnyResponse, execute};
 use super::reqwest::{Client, Request, RequestBuilder, Response, StatusCode};
 use crate::drivers::operation::{self, Hooks, Operation};
 use crate::drivers::options::{Overrides, Site};
