@@ -23,6 +23,14 @@ fn block<const BYTES: usize>() -> io::Result<[u8; BYTES]> {
     retrying!(idempotent, || work::<BYTES>())
 }
 
+/// The least that a loop with a deadline and a budget must do: read the clock, and say how it went.
+fn floor<const BYTES: usize>() -> io::Result<[u8; BYTES]> {
+    let started = Instant::now();
+    let result = work();
+    black_box((started, result.is_ok()));
+    result
+}
+
 fn backon<const BYTES: usize>() -> io::Result<[u8; BYTES]> {
     work.retry(ExponentialBuilder::new()).call()
 }
@@ -33,7 +41,7 @@ fn backon_with_deadline<const BYTES: usize>() -> io::Result<[u8; BYTES]> {
 }
 
 fn row<const BYTES: usize>() {
-    let calls = [work::<BYTES>, function, block, backon_with_deadline, backon];
+    let calls = [work::<BYTES>, floor, function, block, backon_with_deadline, backon];
     let mut samples = calls.map(|_| Vec::new());
     for _ in 0..41 {
         for (call, samples) in calls.iter().zip(&mut samples) {
@@ -43,16 +51,16 @@ fn row<const BYTES: usize>() {
         }
     }
     let times = samples.map(median);
-    let [_, function, block, peer, unlimited] = times.map(|time| time - times[0]);
+    let [_, floor, function, block, peer, unlimited] = times.map(|time| time - times[0]);
     println!(
-        "| A result of {BYTES} bytes | {function:.0} | {block:.0} | {peer:.0} | {unlimited:.0} | {:.2} |",
+        "| A result of {BYTES} bytes | {floor:.0} | {function:.0} | {block:.0} | {peer:.0} | {unlimited:.0} | {:.2} |",
         function / peer
     );
 }
 
 pub fn run() {
     println!(
-        "| Added to the bare call, ns | `#[retry]` | `retrying!` | backon with a deadline | backon without | Share |\n|---|---|---|---|---|---|"
+        "| Added to the bare call, ns | floor | `#[retry]` | `retrying!` | backon with a deadline | backon without | Share |\n|---|---|---|---|---|---|---|"
     );
     row::<8>();
     row::<4096>();

@@ -74,6 +74,7 @@ fn one_loop(name: &str, kind: &str, calls: u32) -> anyhow::Result<()> {
     let _entered = runtime.enter();
     let mut loops = measure::Loops::default();
     contenders::small::visit(&mut loops);
+    loops.0.extend(layers::loops(layers::SHAPES[usize::from(kind == "keyed")].1)?.0);
     let (_, run) = loops.0.iter().find(|(known, _)| *known == name).context("unknown contender")?;
     run(&runtime, if kind == "ready" { Work::Ready } else { Work::PendingOnce }, calls);
     Ok(())
