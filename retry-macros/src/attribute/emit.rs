@@ -150,16 +150,20 @@ impl Emitter<'_> {
             quote!(())
         };
         // Only this needs a `Result`, so rustc reports its absence once, at the return type.
+        let rest = quote_spanned!(at_output=> #can_interrupt, #signal);
+        let body = quote_spanned!(at_output=> { #in_attempt #typed #body });
+        if !function.is_async() {
+            return quote_spanned! {at_output=>
+                let mut outcome = #private::None;
+                let (types, returned) = call.attempt_blocking(&mut kept, &mut outcome, || #body, #rest);
+            };
+        }
         let attempt = if config.hedge.is_some() {
-            quote_spanned! {at_output=>
-                attempt_hedged(&mut kept, &overrides, || async { #in_attempt #typed #body }, |types| types.values().is_error(), #can_interrupt, #signal).await
-            }
-        } else if function.is_async() {
-            quote_spanned!(at_output=> attempt(&mut kept, async { #in_attempt #typed #body }, #can_interrupt, #signal).await)
+            quote_spanned!(at_output=> attempt_hedged(&mut kept, &overrides, || async #body, |types| types.values().is_error(), #rest))
         } else {
-            quote_spanned!(at_output=> attempt_blocking(&mut kept, || { #in_attempt #typed #body }, #can_interrupt, #signal))
+            quote_spanned!(at_output=> attempt(&mut kept, async #body, #rest))
         };
-        quote_spanned!(at_output=> let (outcome, types, returned) = call.#attempt;)
+        quote_spanned!(at_output=> let (mut outcome, types, returned) = call.#attempt.await;)
     }
 
     /// Has the outcome judged, and leaves the loop if the call is over.
@@ -189,9 +193,9 @@ impl Emitter<'_> {
         if let Some((at, until)) = config.until.as_ref().map(|until| self.function_option(until)) {
             values = quote_spanned!(at=> #values.with(&types.until(#until)));
         }
-        let judged = quote_spanned!(span=> &mut kept, outcome, #errors, #values, #interrupts, types.text(), #store);
+        let judged = quote_spanned!(span=> #errors, #values, #interrupts, types.text(), #store);
         if !config.has_hook() {
-            return quote_spanned!(span=> if let #private::Some(result) = call.finish(#judged) { break returned(result); });
+            return quote_spanned!(span=> if call.finish(&mut kept, &mut outcome, #judged) { break returned.of(outcome); });
         }
         let on_give_up = config.on_give_up.as_ref().map(|hook| self.function_option(hook));
         let result = on_give_up.map_or(
@@ -200,8 +204,8 @@ impl Emitter<'_> {
         );
         let on_retry = config.on_retry.as_ref().map(|hook| self.on_retry(hook));
         quote_spanned! {span=>
-            let pause = match call.decide(#judged) {
-                #private::Break(end) => break returned(#result),
+            let pause = match call.decide(&mut kept, outcome.take(), #judged) {
+                #private::Break(end) => break returned.of(#private::Some(#result)),
                 #private::Continue(pause) => pause,
             };
             #on_retry
@@ -226,7 +230,7 @@ impl Emitter<'_> {
         }
         quote_spanned! {at_hook=>
             let hooked = #hooked;
-            if let #private::Some(result) = call.after_hook(hooked) { break returned(result); }
+            if let #private::Some(result) = call.after_hook(hooked) { break returned.of(#private::Some(result)); }
         }
     }
 

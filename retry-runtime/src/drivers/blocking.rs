@@ -1,7 +1,7 @@
 //! The blocking driver. It parks its thread, and needs no runtime.
 
 use super::call::{Call, Phase};
-use super::results::{Attempted, Fallible, Kept, ResultTypes};
+use super::results::{Fallible, Kept, ResultTypes, Returned};
 use super::signal::Signal;
 use crate::platform;
 use std::any::type_name;
@@ -10,14 +10,17 @@ use std::task::{Context, Waker};
 
 impl Call<'_> {
     /// Waits until the next attempt may start, and makes it. See `attempt`.
+    ///
+    /// It sets `outcome` in place, which saves a large result its moves.
     #[inline]
     pub fn attempt_blocking<R: Fallible, F: FnOnce() -> R, K>(
         &mut self,
         kept: &mut Option<Kept<K>>,
+        outcome: &mut Option<Result<R::Ok, R::Err>>,
         body: F,
         can_interrupt: fn(ResultTypes<R::Ok, R::Err>) -> bool,
         mut signal: impl Signal,
-    ) -> Attempted<R::Ok, R::Err, R> {
+    ) -> (ResultTypes<R::Ok, R::Err>, Returned<R>) {
         self.options.body_type = type_name::<F>;
         self.can_interrupt = can_interrupt(ResultTypes(PhantomData));
         if self.phase == Phase::New {
@@ -26,14 +29,18 @@ impl Call<'_> {
             self.block(kept.is_some(), &mut signal);
             self.end_wait(kept);
         }
-        // Set in place, which saves a large result a move.
-        let mut result = None;
         if self.phase == Phase::Running {
-            self.in_attempt(|| result = Some(body().into_result()));
+            *outcome = Some(self.run(body).into_result());
             self.follow_progress();
         }
         signal.watch(&mut self.is_stopped, &mut Context::from_waker(Waker::noop()));
-        (result, ResultTypes(PhantomData), Fallible::from_result)
+        (ResultTypes(PhantomData), Returned(PhantomData))
+    }
+
+    /// As a call of its own, it can write its result straight to where that stays.
+    #[inline(never)]
+    fn run<R>(&mut self, body: impl FnOnce() -> R) -> R {
+        self.in_attempt(body)
     }
 
     #[cold]

@@ -24,31 +24,29 @@ pub struct End<T, E> {
 }
 
 impl Call<'_> {
-    /// Gives the call's result, or `None` to go round again.
+    /// Tells whether the call is over, and then leaves its result in `outcome`, since it may be large.
     #[inline(always)]
     #[expect(clippy::inline_always, reason = "it folds to one test, and the rest is shared")]
     #[expect(clippy::too_many_arguments, reason = "generated code picks each by type")]
     pub fn finish<T, E, K>(
         &mut self,
         kept: &mut Option<Kept<K>>,
-        outcome: Option<Result<T, E>>,
+        outcome: &mut Option<Result<T, E>>,
         errors: ErrorJudge<'_, E>,
         values: ValueJudge<'_, T>,
         interrupt: Interrupt<'_, E>,
         describe: Describe<E>,
         store: ResultStore<T, E, K>,
-    ) -> Option<Result<T, E>> {
-        let is_success = matches!(&outcome, Some(Ok(value)) if values.until.is_none() && !(values.is_error)(value));
+    ) -> bool {
+        let is_success = matches!(outcome, Some(Ok(value)) if values.until.is_none() && !(values.is_error)(value));
         if is_success && self.succeed() {
-            return outcome;
+            return true;
         }
-        match self.decide(kept, outcome, errors, values, interrupt, describe, store) {
-            Break(end) => Some(end.result),
-            Continue(pause) => {
-                pause.keep(kept, store);
-                None
-            }
+        match self.decide(kept, outcome.take(), errors, values, interrupt, describe, store) {
+            Break(end) => *outcome = Some(end.result),
+            Continue(pause) => pause.keep(kept, store),
         }
+        outcome.is_some()
     }
 
     /// The first half of `finish`, for a call that has a hook to run.

@@ -1,7 +1,7 @@
 //! The async driver: an attempt's future, with the wait before it and the timer that cuts it.
 
 use super::call::{Call, Phase};
-use super::results::{Attempted, Fallible, Kept, ResultTypes};
+use super::results::{Attempted, Fallible, Kept, ResultTypes, Returned};
 use super::signal::Signal;
 use crate::platform::Timer;
 use std::any::type_name;
@@ -111,7 +111,7 @@ where
         let mut this = self.project();
         let call = &mut **this.call;
         let ready = |outcome| -> Poll<Self::Output> {
-            Poll::Ready((outcome, ResultTypes(PhantomData), Fallible::from_result))
+            Poll::Ready((outcome, ResultTypes(PhantomData), Returned(PhantomData)))
         };
         this.signal.watch(&mut call.is_stopped, cx);
         match call.phase {

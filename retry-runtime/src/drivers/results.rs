@@ -37,8 +37,19 @@ impl<T, E> Fallible for Result<T, E> {
     }
 }
 
-/// An attempt's result, unless it was cut or refused, its types, and what turns one back into an `R`.
-pub type Attempted<T, E, R> = (Option<Result<T, E>>, ResultTypes<T, E>, fn(Result<T, E>) -> R);
+/// An attempt's result, unless it was cut or refused, and its types.
+pub type Attempted<T, E, R> = (Option<Result<T, E>>, ResultTypes<T, E>, Returned<R>);
+
+/// Stands for the type that the function returns.
+pub struct Returned<R>(pub(crate) PhantomData<fn() -> R>);
+
+impl<R: Fallible> Returned<R> {
+    #[inline]
+    #[expect(clippy::unused_self, reason = "it tells the type")]
+    pub fn of(self, outcome: Option<Result<R::Ok, R::Err>>) -> R {
+        R::from_result(outcome.expect("a call that is over has a result"))
+    }
+}
 
 pub type Describe<E> = fn(&E, &mut Text);
 
