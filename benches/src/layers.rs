@@ -61,7 +61,8 @@ impl Middleware for Answer {
             work.await.is_ok()
         };
         assert!(is_ok);
-        Ok(Response::new("").into())
+        // As from a real connection, which has told its addresses there.
+        Ok(Response::builder().extension(0_u64).body("").expect("a valid response").into())
     }
 }
 

@@ -98,9 +98,9 @@ pub use integrations::reqwest_013::support::Download;
 #[cfg(feature = "reqwest")]
 pub use integrations::reqwest_013::support::client_builder;
 #[cfg(feature = "tower")]
-pub use integrations::server::{ServerFuture, ServerLayer, ServerService};
+pub use integrations::tower::server::{ServerFuture, ServerLayer, ServerService};
 #[cfg(feature = "tower")]
-pub use integrations::tower::{RetryLayer, RetryService};
+pub use integrations::tower::{client::RetryLayer, client::RetryService, future::RetryFuture};
 pub use telemetry::report::{Report, report, report_blocking};
 pub use values::classify::Classify;
 pub use values::event::{BreakerState, Event, Next, Outcome, Stop};

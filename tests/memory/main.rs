@@ -97,9 +97,35 @@ async fn success_allocates_only_what_the_manual_says() {
     assert_eq!(allocations(async |name| keyed(&name).await).await, 3);
 }
 
+async fn observing_a_get_allocates_nothing() {
+    async fn plain(http: &reqwest::Client, url: &str) -> reqwest::Result<usize> {
+        Ok(http.get(url).send().await?.error_for_status()?.bytes().await?.len())
+    }
+    #[retry(idempotent)]
+    async fn observed(http: &reqwest::Client, url: &str) -> reqwest::Result<usize> {
+        Ok(http.get(url).send().await?.error_for_status()?.bytes().await?.len())
+    }
+    let (server, http) = (flaky::Server::start().await, flaky::client());
+    let url = server.script("/", [flaky::Step::ok("ada")]);
+    let (mut without, mut with) = (usize::MAX, usize::MAX);
+    // The fewest of many, since buffers and the server's notes grow now and then.
+    for _ in 0..20 {
+        without = without
+            .min(allocations(async |_| plain(&http, &url).await.map_err(io::Error::other)).await);
+        with = with.min(
+            allocations(async |_| observed(&http, &url).await.map_err(io::Error::other)).await,
+        );
+    }
+    assert_eq!(with, without);
+}
+
 #[tokio::test(flavor = "multi_thread", worker_threads = 4)]
 async fn memory_is_spared_and_stays_flat() {
     success_allocates_only_what_the_manual_says().await;
+    let on_one_thread = Builder::new_current_thread().enable_all().build().unwrap();
+    std::thread::spawn(move || on_one_thread.block_on(observing_a_get_allocates_nothing()))
+        .join()
+        .unwrap();
     a_crawl_leaves_nothing_behind();
     endless_calls_hold_constant_memory().await;
     soak::every_form().await;

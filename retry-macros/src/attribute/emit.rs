@@ -195,7 +195,7 @@ impl Emitter<'_> {
         }
         let judged = quote_spanned!(span=> #errors, #values, #interrupts, types.text(), #store);
         if !config.has_hook() {
-            return quote_spanned!(span=> if call.finish(&mut kept, &mut outcome, #judged) { break returned.of(outcome); });
+            return quote_spanned!(span=> if call.finish(&mut kept, &mut outcome, #judged) { break returned(outcome); });
         }
         let on_give_up = config.on_give_up.as_ref().map(|hook| self.function_option(hook));
         let result = on_give_up.map_or(
@@ -205,7 +205,7 @@ impl Emitter<'_> {
         let on_retry = config.on_retry.as_ref().map(|hook| self.on_retry(hook));
         quote_spanned! {span=>
             let pause = match call.decide(&mut kept, outcome.take(), #judged) {
-                #private::Break(end) => break returned.of(#private::Some(#result)),
+                #private::Break(end) => break returned(#private::Some(#result)),
                 #private::Continue(pause) => pause,
             };
             #on_retry
@@ -230,7 +230,7 @@ impl Emitter<'_> {
         }
         quote_spanned! {at_hook=>
             let hooked = #hooked;
-            if let #private::Some(result) = call.after_hook(hooked) { break returned.of(#private::Some(result)); }
+            if let #private::Some(result) = call.after_hook(hooked) { break returned(#private::Some(result)); }
         }
     }
 

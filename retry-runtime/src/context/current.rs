@@ -93,6 +93,7 @@ pub fn progress() {
     super::with_innermost(|frame| {
         frame.call.started = frame.call.clock.now();
         frame.call.limit = frame.call.first_limit;
+        frame.go_on();
         frame.log.note_progress(frame.call.started);
         frame.ledger.note_progress();
     });

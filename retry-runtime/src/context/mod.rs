@@ -83,6 +83,13 @@ pub(crate) struct CallInfo {
 }
 
 impl Frame {
+    /// The attempt goes on to another request or inner call, so it has handled any earlier failure.
+    #[inline]
+    pub fn go_on(&mut self) {
+        self.log.go_on();
+        self.ledger.set_last_write(None);
+    }
+
     fn bound(&self) -> Option<Bound> {
         let limit = self.call.limit;
         (limit != NEVER).then(|| Bound {
@@ -190,7 +197,8 @@ pub(crate) struct Entered<'a> {
     ledger: &'a mut Ledger,
 }
 
-#[inline]
+#[inline(always)]
+#[expect(clippy::inline_always, reason = "its arguments then go straight into the frame")]
 pub(crate) fn enter<'a>(
     log: &'a mut AttemptLog,
     ledger: &'a mut Ledger,

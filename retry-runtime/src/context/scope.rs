@@ -52,7 +52,18 @@ pub(crate) fn run<F: IntoFuture, C: Fn(&mut Scope), M: Fn(F::Output, &Scope) -> 
     change: C,
     finish: M,
 ) -> Scoped<F::IntoFuture, C, M> {
-    Scoped { future: Some(future.into_future()), scope: None, change, finish }
+    Scoped::new(future.into_future(), change, finish)
+}
+
+/// What a wrapper sets. Unlike a closure's, the type of an implementation can be named.
+pub(crate) trait Change {
+    fn apply(&self, scope: &mut Scope);
+}
+
+impl<F: Fn(&mut Scope)> Change for F {
+    fn apply(&self, scope: &mut Scope) {
+        self(scope);
+    }
 }
 
 pin_project_lite::pin_project! {
@@ -66,12 +77,18 @@ pin_project_lite::pin_project! {
     }
 }
 
-impl<F: Future, C: Fn(&mut Scope), M: Fn(F::Output, &Scope) -> O, O> Future for Scoped<F, C, M> {
+impl<F, C, M> Scoped<F, C, M> {
+    pub fn new(future: F, change: C, finish: M) -> Self {
+        Self { future: Some(future), scope: None, change, finish }
+    }
+}
+
+impl<F: Future, C: Change, M: Fn(F::Output, &Scope) -> O, O> Future for Scoped<F, C, M> {
     type Output = O;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<O> {
         let mut this = self.project();
-        let scope = this.scope.get_or_insert_with(|| derive(this.change));
+        let scope = this.scope.get_or_insert_with(|| derive(|scope| this.change.apply(scope)));
         let poll = within(scope, || {
             let output = ready!(
                 this.future.as_mut().as_pin_mut().expect("polled after it was ready").poll(cx)

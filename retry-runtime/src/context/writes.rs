@@ -3,7 +3,7 @@
 //! Each running attempt has a ledger, and so has each `report`, since a call may be dropped after it.
 
 use super::{Context, Frame, scope};
-use crate::engine::ledger::{Entry, Ledger, WriteId};
+use crate::engine::ledger::{Entry, KeyedRequest, Ledger, WriteId};
 use crate::values::event::Unrepeatable;
 use crate::values::{fingerprint, lock};
 
@@ -92,19 +92,22 @@ impl Write<'_> {
         let is_vouched_for = author.is_some_and(|frame| frame.call.claim == Claim::Reasoned);
         let is_idempotent = frames.iter().any(|frame| frame.call.claim == Claim::ReasonedLayer);
         let needs_key = self.needs_key && !is_idempotent;
+        // Only a body sends several requests in one attempt, and the outermost sees them all.
+        let outermost = frames.iter().find(|frame| frame.is_body());
+        let request = outermost
+            .and(stated)
+            .map(|key| KeyedRequest { key: fingerprint(key), content: (self.content)() });
+        let reuses_key = outermost
+            .zip(request)
+            .is_some_and(|(frame, request)| frame.ledger.has_other_request(request));
         let id = WriteId::new();
         for frame in frames.iter_mut() {
             let is_safe =
                 if frame.is_body() { has_key || is_vouched_for } else { stated.is_some() };
             let unrepeatable = (needs_key && !is_safe).then_some(Unrepeatable::WriteWithoutKey);
-            frame.ledger.enter(Entry { id, key, unrepeatable });
-            frame.log.note_write(id);
+            frame.ledger.enter(Entry { id, key, unrepeatable, request });
+            frame.ledger.set_last_write(Some(id));
         }
-        // Only a body sends several requests in one attempt, and the outermost sees them all.
-        let reuses_key = match (stated, frames.iter_mut().find(|frame| frame.is_body())) {
-            (Some(key), Some(frame)) => frame.log.note_key(fingerprint(key), (self.content)()),
-            _ => false,
-        };
         Ok(OpenWrite { id, has_key, reuses_key })
     }
 }
@@ -123,7 +126,7 @@ pub(crate) fn begin_keyed_call(id: WriteId, key: &str, can_be_refused: bool) -> 
             Some(Unrepeatable::UncheckedKey)
         };
         for frame in frames {
-            frame.ledger.enter(Entry { id, key: Some(print), unrepeatable });
+            frame.ledger.enter(Entry { id, key: Some(print), unrepeatable, request: None });
             if frame.ledger.is_own_key(key.as_bytes()) {
                 frame.ledger.see_keyed_write();
             }

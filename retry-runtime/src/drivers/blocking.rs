@@ -1,7 +1,7 @@
 //! The blocking driver. It parks its thread, and needs no runtime.
 
 use super::call::{Call, Phase};
-use super::results::{Fallible, Kept, ResultTypes, Returned};
+use super::results::{Fallible, Kept, ResultTypes, Returned, returned};
 use super::signal::Signal;
 use crate::platform;
 use std::any::type_name;
@@ -20,7 +20,7 @@ impl Call<'_> {
         body: F,
         can_interrupt: fn(ResultTypes<R::Ok, R::Err>) -> bool,
         mut signal: impl Signal,
-    ) -> (ResultTypes<R::Ok, R::Err>, Returned<R>) {
+    ) -> (ResultTypes<R::Ok, R::Err>, Returned<R::Ok, R::Err, R>) {
         self.options.body_type = type_name::<F>;
         self.can_interrupt = can_interrupt(ResultTypes(PhantomData));
         if self.phase == Phase::New {
@@ -34,7 +34,7 @@ impl Call<'_> {
             self.follow_progress();
         }
         signal.watch(&mut self.is_stopped, &mut Context::from_waker(Waker::noop()));
-        (ResultTypes(PhantomData), Returned(PhantomData))
+        (ResultTypes(PhantomData), returned)
     }
 
     /// As a call of its own, it can write its result straight to where that stays.

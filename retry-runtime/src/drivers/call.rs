@@ -2,8 +2,8 @@
 //! the telemetry. Nothing here is generic, sleeps or decides.
 
 use super::options::{Options, Site, Source};
-use crate::context::writes;
-use crate::context::{self, CallInfo, Entered, scope, within};
+use crate::context::writes::{self, Claim};
+use crate::context::{self, CallInfo, Entered, Frame, scope, within};
 use crate::engine::attempt_log::AttemptLog;
 use crate::engine::ledger::{Ledger, WriteId};
 use crate::engine::{Admission, Engine, Entrance, Situation};
@@ -23,6 +23,7 @@ pub struct Call<'a> {
     pub(super) log: AttemptLog,
     pub(super) phase: Phase,
     pub(super) clock: Clock,
+    claim: Claim,
     /// Whether the function's error can be made from `Interrupted`.
     pub(super) can_interrupt: bool,
     /// Whether `stop_on` is ready.
@@ -51,7 +52,9 @@ impl<'a> Call<'a> {
     pub fn new(source: Source<'a>) -> Self {
         let options = Options::new(source);
         let clock = if options.site().has(Site::BLOCKING) { Clock::System } else { Clock::Async };
+        let claim = if options.site().has(Site::REASON) { Claim::Reasoned } else { Claim::Plain };
         Self {
+            claim,
             engine: Engine::new(clock.now()),
             ledger: Ledger::default(),
             log: AttemptLog::new(1, 0),
@@ -66,12 +69,21 @@ impl<'a> Call<'a> {
         }
     }
 
+    #[inline]
+    pub(crate) fn with_claim(mut self, claim: Claim) -> Self {
+        self.claim = claim;
+        self
+    }
+
     /// Starts or refuses the first attempt.
     #[inline(never)]
     pub(super) fn admit_first(&mut self) {
-        // Only options that are evaluated for each call hold a key or a breaker.
-        let is_plain = self.options.are_constant() && context::is_empty();
-        let entrance = if is_plain { Entrance::default() } else { self.first_entrance() };
+        let is_plain = context::is_empty() && self.options.key().is_none();
+        let entrance = if is_plain {
+            Entrance { can_stop: self.can_interrupt, ..Entrance::default() }
+        } else {
+            self.first_entrance()
+        };
         let admitted = self.engine.admit_first(self.options.config(), entrance, &mut self.log);
         match admitted {
             Ok(()) => self.begin_attempt(),
@@ -81,7 +93,7 @@ impl<'a> Call<'a> {
 
     #[inline(never)]
     fn first_entrance(&mut self) -> Entrance {
-        context::with_innermost(|enclosing| enclosing.log.go_on());
+        context::with_innermost(Frame::go_on);
         let mut entrance = self.entrance(self.can_interrupt);
         entrance.is_late = within::bound().is_some_and(|bound| bound.left.is_zero());
         if let Some(key) = self.options.key() {
@@ -141,12 +153,12 @@ impl<'a> Call<'a> {
 
     #[inline]
     pub(super) fn info(&self) -> CallInfo {
-        let (first_limit, claim) = self.options.first_limit_and_claim();
+        let first_limit = self.options.settings().first_limit();
         CallInfo {
             limit: if self.log.number() == 1 { first_limit } else { self.limit() },
             started: self.engine.started(),
             first_limit,
-            claim,
+            claim: self.claim,
             clock: self.clock,
             cuts: self.cuts(),
         }
@@ -154,7 +166,7 @@ impl<'a> Call<'a> {
 
     /// Runs code that belongs to the attempt.
     #[inline]
-    pub(super) fn in_attempt<R>(&mut self, code: impl FnOnce() -> R) -> R {
+    pub(crate) fn in_attempt<R>(&mut self, code: impl FnOnce() -> R) -> R {
         let _entered = self.enter();
         code()
     }
@@ -171,7 +183,7 @@ impl<'a> Call<'a> {
     /// When the call's own limits cut the attempt, counted from its start.
     #[inline(never)]
     pub(super) fn limit(&self) -> Nanos {
-        self.log.limit(self.options.config().settings)
+        self.log.limit(self.options.settings())
     }
 
     /// When `limit` or a `within` cuts what the call is running, if one does.

@@ -1,7 +1,7 @@
 //! The async driver: an attempt's future, with the wait before it and the timer that cuts it.
 
 use super::call::{Call, Phase};
-use super::results::{Attempted, Fallible, Kept, ResultTypes, Returned};
+use super::results::{Attempted, Fallible, Kept, ResultTypes, returned};
 use super::signal::Signal;
 use crate::platform::Timer;
 use std::any::type_name;
@@ -37,6 +37,32 @@ impl<'a> Call<'a> {
         self.can_interrupt = can_interrupt(ResultTypes(PhantomData));
         let (timer, body) = (Timer::default(), Some(body));
         AttemptFuture { call: self, kept, timer, body, signal, types: PhantomData }
+    }
+
+    /// Waits, and then polls `body`. It gives `None` if the attempt is refused or cut, and the
+    /// driver must then drop the body [in the attempt](Self::in_attempt).
+    #[inline]
+    pub(crate) fn poll_attempt<K, R>(
+        &mut self,
+        kept: &mut Option<Kept<K>>,
+        mut timer: Pin<&mut Timer>,
+        cx: &mut Context<'_>,
+        body: impl FnOnce(&mut Context<'_>) -> Poll<R>,
+    ) -> Poll<Option<R>> {
+        match self.phase {
+            Phase::New => self.admit_first(),
+            Phase::Waiting => ready!(self.poll_retry(kept, timer.as_mut(), cx)),
+            _ => {}
+        }
+        if self.phase != Phase::Running {
+            return Poll::Ready(None);
+        }
+        let poll = self.in_attempt(|| body(cx));
+        let has_progressed = self.follow_progress();
+        match poll {
+            Poll::Pending if self.is_cut(timer, cx, has_progressed) => Poll::Ready(None),
+            poll => poll.map(Some),
+        }
     }
 
     #[cold]
@@ -110,27 +136,15 @@ where
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
         let call = &mut **this.call;
-        let ready = |outcome| -> Poll<Self::Output> {
-            Poll::Ready((outcome, ResultTypes(PhantomData), Returned(PhantomData)))
-        };
         this.signal.watch(&mut call.is_stopped, cx);
-        match call.phase {
-            Phase::New => call.admit_first(),
-            Phase::Waiting => ready!(call.poll_retry(this.kept, this.timer.as_mut(), cx)),
-            _ => {}
-        }
-        if let (Phase::Running, Some(body)) = (call.phase, this.body.as_mut().as_pin_mut()) {
-            let poll = call.in_attempt(|| body.poll(cx));
-            let has_progressed = call.follow_progress();
-            if let Poll::Ready(result) = poll {
-                return ready(Some(result.into_result()));
-            }
-            if !call.is_cut(this.timer, cx, has_progressed) {
-                return Poll::Pending;
-            }
+        let body = |cx: &mut Context<'_>| {
+            this.body.as_mut().as_pin_mut().expect("polled after it was ready").poll(cx)
+        };
+        let result = ready!(call.poll_attempt(this.kept, this.timer, cx, body));
+        if result.is_none() {
             // Inner calls report their retries as they are dropped.
             call.in_attempt(|| this.body.set(None));
         }
-        ready(None)
+        Poll::Ready((result.map(Fallible::into_result), ResultTypes(PhantomData), returned))
     }
 }

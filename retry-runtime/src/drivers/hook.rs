@@ -38,7 +38,7 @@ impl<E> HookResult<E> for Result<(), E> {
 impl Call<'_> {
     /// A hook sees the attempt's number and the call's deadline, but is no part of any attempt.
     fn hook_frame(&self) -> (AttemptLog, Ledger, CallInfo) {
-        let limit = self.options.config().settings.deadline.unwrap_or(NEVER);
+        let limit = self.options.settings().deadline.unwrap_or(NEVER);
         (
             AttemptLog::new(self.engine.attempts(), 0),
             Ledger::default(),

@@ -2,11 +2,10 @@
 
 use super::call::Call;
 use super::hedge::race;
-use super::options::{Overrides, Source};
-use super::results::{ErrorJudge, Holds, Kept, ResultStore, ValueJudge};
+use super::options::OwnedOverrides;
+use super::results::{ErrorJudge, Kept, ResultStore, ValueJudge, returned};
 use crate::telemetry::redact::Text;
-use crate::values::event::Event;
-use crate::values::failure::{Failure, Verdict};
+use crate::values::failure::Failure;
 use crate::values::interrupted::Interrupted;
 use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
@@ -16,7 +15,7 @@ pub(crate) trait Operation: Sized {
     type Value;
     type Error: OperationError;
 
-    fn attempt(&mut self) -> impl Future<Output = Result<Self::Value, Self::Error>>;
+    fn attempt(&mut self) -> impl Future<Output = Outcome<Self>>;
     fn values<'a>() -> ValueJudge<'a, Self::Value>;
 
     /// A copy that can run beside others, if there can be one.
@@ -25,104 +24,84 @@ pub(crate) trait Operation: Sized {
     }
 }
 
+type Outcome<O> = Result<<O as Operation>::Value, <O as Operation>::Error>;
+
 pub(crate) trait OperationError: Sized {
     fn judge(&self) -> Failure;
     fn describe(&self, text: &mut Text);
     fn interrupted(interrupted: Interrupted) -> Self;
 }
 
-pub(crate) type When = dyn Fn(&Failure) -> Option<Verdict> + Send + Sync;
-pub(crate) type OnRetry = dyn Fn(&Event) + Send + Sync;
-
-/// The user's own functions.
-#[derive(Clone, Default)]
-pub(crate) struct Hooks {
-    pub when: Option<Arc<When>>,
-    pub on_retry: Option<Arc<OnRetry>>,
+/// An attempt that is a race of forks.
+pub(crate) async fn hedged<O: Operation>(
+    options: Arc<OwnedOverrides>,
+    first: O,
+    mut spare: O,
+) -> Outcome<O> {
+    let run = |mut fork: O| async move { fork.attempt().await };
+    race(&options.borrowed(), run(first), || spare.fork().map(run), O::values().is_error).await
 }
 
-/// A response with an error status is an error here, so that `when` is asked about it too.
-enum Failed<O: Operation> {
-    Value(O::Value),
-    Error(O::Error),
-}
-
-impl<O: Operation> Failed<O> {
-    fn sort(result: Result<O::Value, O::Error>) -> Result<O::Value, Self> {
-        match result {
-            Ok(value) if (O::values().is_error)(&value) => Err(Self::Value(value)),
-            result => result.map_err(Self::Error),
-        }
+impl Call<'_> {
+    /// What [`hedged`] needs, if the call's options ask for it and the operation allows it.
+    #[inline]
+    pub(crate) fn forks<O: Operation>(
+        &self,
+        operation: &mut O,
+    ) -> Option<(Arc<OwnedOverrides>, O, O)> {
+        let options = self.options.owned().filter(|options| options.hedger.is_some())?;
+        Some((Arc::clone(options), operation.fork()?, operation.fork()?))
     }
 
-    fn judge(&self) -> Failure {
-        match self {
-            Self::Value(value) => (O::values().judge)(value),
-            Self::Error(error) => error.judge(),
-        }
-    }
-
-    fn describe(&self, text: &mut Text) {
-        match self {
-            Self::Value(_) => text.push(&self.judge()),
-            Self::Error(error) => error.describe(text),
-        }
-    }
-}
-
-async fn run<O: Operation>(mut fork: O) -> Result<O::Value, O::Error> {
-    fork.attempt().await
-}
-
-pub(crate) async fn retry<O: Operation>(
-    overrides: &Overrides<'_>,
-    hooks: &Hooks,
-    operation: &mut O,
-) -> Result<O::Value, O::Error> {
-    let (mut call, mut kept) = (Call::new(Source::Borrowed(overrides)), None);
-    loop {
-        let (outcome, ..) = if let Some(first) = overrides.hedger.and_then(|_| operation.fork()) {
-            let backup = || operation.fork().map(run);
+    pub(crate) async fn retry<O: Operation>(&mut self, operation: &mut O) -> Outcome<O> {
+        let mut kept = None;
+        loop {
             // Boxed, so that a call without `hedge` is no larger for it.
-            let race = Box::pin(race(overrides, run(first), backup, O::values().is_error));
-            call.attempt(&mut kept, race, |_| true, ()).await
-        } else {
-            call.attempt(&mut kept, operation.attempt(), |_| true, ()).await
-        };
-        let when = hooks.when.as_ref().map(|when| |failed: &Failed<O>| when(&failed.judge()));
-        let errors =
-            ErrorJudge { built_in: Failed::judge, when: when.as_ref().map(|when| when as _) };
-        let interrupt = &|interrupted| Failed::Error(O::Error::interrupted(interrupted));
-        let store = ResultStore {
-            holds: Holds::Errors,
-            keep: |result, _| match result {
-                Err(Failed::Error(error)) => Some(Kept(error, Some(O::Error::describe))),
-                _ => None,
-            },
-            restore: |error| Err(Failed::Error(error)),
-        };
-        let (outcome, values) = (outcome.map(Failed::sort), ValueJudge::any());
-        match call.decide(
-            &mut kept,
-            outcome,
+            let race = self
+                .forks(operation)
+                .map(|(options, first, spare)| Box::pin(hedged(options, first, spare)));
+            let (mut outcome, ..) = match race {
+                Some(race) => self.attempt(&mut kept, race, |_| true, ()).await,
+                None => self.attempt(&mut kept, operation.attempt(), |_| true, ()).await,
+            };
+            if self.conclude::<O>(&mut kept, &mut outcome) {
+                return returned(outcome);
+            }
+        }
+    }
+
+    /// `finish`, with the hook of the call's options.
+    #[inline]
+    pub(crate) fn conclude<O: Operation>(
+        &mut self,
+        kept: &mut Option<Kept<O::Error>>,
+        outcome: &mut Option<Outcome<O>>,
+    ) -> bool {
+        if self.succeed_with(outcome.as_ref(), &O::values()) {
+            return true;
+        }
+        let (errors, store) =
+            (ErrorJudge { built_in: O::Error::judge, when: None }, ResultStore::errors());
+        let interrupt = Some(&O::Error::interrupted as _);
+        match self.decide(
+            kept,
+            outcome.take(),
             errors,
-            values,
-            Some(interrupt),
-            Failed::describe,
+            O::values(),
+            interrupt,
+            O::Error::describe,
             store,
         ) {
-            Break(end) => {
-                return match end.result {
-                    Ok(value) | Err(Failed::Value(value)) => Ok(value),
-                    Err(Failed::Error(error)) => Err(error),
-                };
-            }
+            Break(end) => *outcome = Some(end.result),
             Continue(pause) => {
-                if let Some(on_retry) = &hooks.on_retry {
-                    call.call_hook(&pause, |_, event| on_retry(event));
+                if let Some(hook) =
+                    self.options.owned().and_then(|options| options.on_retry.clone())
+                {
+                    self.call_hook(&pause, |_, event| hook(event));
                 }
-                pause.keep(&mut kept, store);
+                pause.keep(kept, store);
             }
         }
+        outcome.is_some()
     }
 }

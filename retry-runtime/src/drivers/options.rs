@@ -1,12 +1,13 @@
 //! What a call knows from its attribute.
 
 use crate::context::key::IdempotencyKey;
-use crate::context::writes::Claim;
 use crate::engine::Config;
 use crate::engine::ledger::KeyIn;
 use crate::guards::{Breaker, Budget, Hedger};
 use crate::telemetry::names::{self, Name};
-use crate::values::policy::{Nanos, Policy, Settings};
+use crate::values::event::Event;
+use crate::values::failure::{Failure, Verdict};
+use crate::values::policy::{Policy, Settings};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -16,9 +17,6 @@ pub struct Site {
     /// The first body's type, and the name made from it.
     name: OnceLock<(&'static str, &'static Name)>,
     settings: Settings,
-    /// Worked out ahead, since every poll needs it.
-    first_limit: Nanos,
-    claim: Claim,
     pub(super) key_in: &'static [KeyIn],
     /// Whether the log has been told that it sends a write without its key.
     has_warned: AtomicBool,
@@ -60,25 +58,15 @@ impl Site {
     pub const HOOK: u8 = 4;
     /// Its `idempotent` gives a reason.
     pub const REASON: u8 = 8;
-    /// It is a middleware or a layer, which has no claim of its own.
-    pub const LAYER: u8 = 16;
     /// Its calls are the small steps of one job, so one that succeeds at once is no event.
-    pub const QUIET: u8 = 32;
+    pub const QUIET: u8 = 16;
 
     #[must_use]
     pub const fn new(name: &'static str, settings: Settings, traits: u8) -> Self {
-        let claim = match (traits & Self::LAYER, traits & Self::REASON) {
-            (0, 0) => Claim::Plain,
-            (0, _) => Claim::Reasoned,
-            (_, 0) => Claim::Layer,
-            _ => Claim::ReasonedLayer,
-        };
         Self {
-            claim,
             given_name: name,
             name: OnceLock::new(),
             settings,
-            first_limit: settings.first_limit(),
             key_in: &[],
             has_warned: AtomicBool::new(false),
             traits,
@@ -103,14 +91,54 @@ impl Site {
     }
 }
 
-/// The same for a call that outlives whoever began it.
+type When = dyn Fn(&Failure) -> Option<Verdict> + Send + Sync;
+type OnRetry = dyn Fn(&Event) + Send + Sync;
+
+/// The options of a retrier or a layer, which its calls share.
 #[derive(Clone)]
 pub struct OwnedOverrides {
-    pub site: &'static Site,
-    pub name: String,
-    pub policy: Policy,
-    pub budget: Budget,
-    pub breaker: Option<Breaker>,
+    site: &'static Site,
+    /// As it was given, and as events hold it once there has been one.
+    name: Option<(String, OnceLock<&'static Name>)>,
+    pub(crate) policy: Policy,
+    pub(crate) budget: Budget,
+    pub(crate) breaker: Option<Breaker>,
+    pub(crate) hedger: Option<Arc<Hedger>>,
+    pub(crate) when: Option<Arc<When>>,
+    pub(crate) on_retry: Option<Arc<OnRetry>>,
+}
+
+impl OwnedOverrides {
+    pub(crate) fn new(site: &'static Site, policy: Policy) -> Self {
+        let budget = Budget::new();
+        Self {
+            site,
+            name: None,
+            policy,
+            budget,
+            breaker: None,
+            hedger: None,
+            when: None,
+            on_retry: None,
+        }
+    }
+
+    pub(crate) fn set_name(&mut self, name: String) {
+        self.name = Some((name, OnceLock::new()));
+    }
+
+    #[inline]
+    pub(crate) fn borrowed(&self) -> Overrides<'_> {
+        Overrides {
+            site: self.site,
+            policy: Some(&self.policy),
+            budget: Some(&self.budget),
+            breaker: self.breaker.as_ref(),
+            name: self.name.as_ref().map(|(text, _)| text.as_str()),
+            key: None,
+            hedger: self.hedger.as_deref(),
+        }
+    }
 }
 
 /// Where a call finds its options.
@@ -139,20 +167,23 @@ impl<'a> Options<'a> {
     }
 
     #[inline]
-    pub fn are_constant(&self) -> bool {
-        matches!(self.source, Source::Site(_))
+    pub fn owned(&self) -> Option<&Arc<OwnedOverrides>> {
+        if let Source::Owned(owned) = &self.source { Some(owned) } else { None }
     }
 
-    /// What every poll needs: the limit of a first attempt, and the claim.
+    /// Whether a function of the user's is given its events.
+    pub fn has_hook(&self) -> bool {
+        self.site().has(Site::HOOK) || self.owned().is_some_and(|owned| owned.on_retry.is_some())
+    }
+
     #[inline]
-    pub fn first_limit_and_claim(&self) -> (Nanos, Claim) {
-        #[inline(never)]
-        fn overridden(options: &Options<'_>) -> (Nanos, Claim) {
-            (options.config().settings.first_limit(), options.site().claim)
-        }
-        match self.source {
-            Source::Site(site) => (site.first_limit, site.claim),
-            _ => overridden(self),
+    pub fn settings(&self) -> &Settings {
+        match &self.source {
+            Source::Site(site) => &site.settings,
+            Source::Borrowed(given) => {
+                given.policy.map_or(&given.site.settings, |policy| &policy.0)
+            }
+            Source::Owned(owned) => &owned.policy.0,
         }
     }
 
@@ -161,15 +192,7 @@ impl<'a> Options<'a> {
         match &self.source {
             Source::Site(site) => Overrides::of(site),
             Source::Borrowed(overrides) => **overrides,
-            Source::Owned(owned) => Overrides {
-                site: owned.site,
-                policy: Some(&owned.policy),
-                budget: Some(&owned.budget),
-                breaker: owned.breaker.as_ref(),
-                name: Some(&owned.name),
-                key: None,
-                hedger: None,
-            },
+            Source::Owned(owned) => owned.borrowed(),
         }
     }
 
@@ -178,7 +201,7 @@ impl<'a> Options<'a> {
         let given = self.overrides();
         let site = given.site;
         Config {
-            settings: given.policy.map_or(&site.settings, |policy| &policy.0),
+            settings: self.settings(),
             budget: (!site.has(Site::NO_BUDGET)).then(|| given.budget.unwrap_or(&site.budget)),
             breaker: given.breaker,
         }
@@ -194,6 +217,9 @@ impl<'a> Options<'a> {
     }
 
     pub fn name(&self) -> &'static Name {
+        if let Some((text, name)) = self.owned().and_then(|owned| owned.name.as_ref()) {
+            return name.get_or_init(|| names::intern(text));
+        }
         if let Some(name) = self.overrides().name {
             return names::intern(name);
         }

@@ -38,17 +38,14 @@ impl<T, E> Fallible for Result<T, E> {
 }
 
 /// An attempt's result, unless it was cut or refused, and its types.
-pub type Attempted<T, E, R> = (Option<Result<T, E>>, ResultTypes<T, E>, Returned<R>);
+pub type Attempted<T, E, R> = (Option<Result<T, E>>, ResultTypes<T, E>, Returned<T, E, R>);
 
-/// Stands for the type that the function returns.
-pub struct Returned<R>(pub(crate) PhantomData<fn() -> R>);
+/// Makes what the function returns from the outcome of a call that is over.
+pub type Returned<T, E, R> = fn(Option<Result<T, E>>) -> R;
 
-impl<R: Fallible> Returned<R> {
-    #[inline]
-    #[expect(clippy::unused_self, reason = "it tells the type")]
-    pub fn of(self, outcome: Option<Result<R::Ok, R::Err>>) -> R {
-        R::from_result(outcome.expect("a call that is over has a result"))
-    }
+#[inline]
+pub(crate) fn returned<R: Fallible>(outcome: Option<Result<R::Ok, R::Err>>) -> R {
+    R::from_result(outcome.expect("a call that is over has a result"))
 }
 
 pub type Describe<E> = fn(&E, &mut Text);

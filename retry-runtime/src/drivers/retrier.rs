@@ -154,13 +154,8 @@ impl Retrier {
     /// One whose events have this name. It cuts no attempt, so the policy's `timeout` has no effect.
     pub fn new(name: impl Into<String>, policy: Policy) -> Self {
         static SITE: Site = Site::new("", Settings::DEFAULT, 0);
-        let overrides = OwnedOverrides {
-            site: &SITE,
-            name: name.into(),
-            policy,
-            budget: Budget::new(),
-            breaker: None,
-        };
+        let mut overrides = OwnedOverrides::new(&SITE, policy);
+        overrides.set_name(name.into());
         Self { overrides: Arc::new(overrides), state: Arc::default() }
     }
 

@@ -25,7 +25,8 @@ impl Call<'_> {
     pub(super) fn succeed(&mut self) -> bool {
         // Most successes concern nobody else.
         let is_unremarkable = context::is_empty()
-            && self.options.are_constant()
+            && self.options.key().is_none()
+            && self.log.ticket().is_none()
             && !self.engine.wants_time_of_success(self.options.config())
             && !telemetry::records_first_success();
         if !is_unremarkable {
@@ -67,10 +68,16 @@ impl Call<'_> {
     pub(super) fn judge(&mut self, ask: &dyn Fn() -> (Failure, Option<Verdict>)) -> Failure {
         // If an enclosing attempt is a retry, an earlier call may have sent this key.
         let is_enclosed_in_retry = context::any(|frame| frame.log.number() > 1);
-        let statuses = self.options.config().settings.statuses;
+        let statuses = self.options.settings().statuses;
         let rules =
             ClassifyContext::new(statuses, self.ledger.expects_conflict(is_enclosed_in_retry));
-        let mut failure = self.in_attempt(|| rules.judge(ask));
+        let when = self.options.owned().and_then(|owned| owned.when.clone());
+        let ask = || {
+            let (failure, verdict) = ask();
+            let verdict = verdict.or_else(|| when.as_ref()?(&failure));
+            (failure, verdict)
+        };
+        let mut failure = self.in_attempt(|| rules.judge(&ask));
         // If the server was given the attempt's own limit, no limit around it is to blame.
         if failure.is_out_of_time {
             let own = Duration::from_nanos(self.limit().saturating_sub(self.elapsed()));
@@ -91,7 +98,7 @@ impl Call<'_> {
     ) -> Event {
         let log = mem::take(&mut self.log);
         self.warn_of_missing_key();
-        if let Some(write) = self.ledger.end_with_failure(failure, log.last_write()) {
+        if let Some(write) = self.ledger.end_with_failure(failure) {
             writes::refuse(write);
         }
         let situation = self.situation();
@@ -113,8 +120,7 @@ impl Call<'_> {
         event.status = failure.status;
         event.retry_after = failure.retry_after;
         let must_remember = event.wait().is_some() && !self.was_cut && !has_later_text;
-        let is_read =
-            must_remember || self.options.site().has(Site::HOOK) || telemetry::wants_text();
+        let is_read = must_remember || self.options.has_hook() || telemetry::wants_text();
         if is_read && decision.outcome != Outcome::NotReady {
             event.error = Some(self.redact(describe));
         }
@@ -138,7 +144,7 @@ impl Call<'_> {
     /// The error for an attempt that has just been cut.
     pub(super) fn cut(&mut self) -> Interrupted {
         self.was_cut = true;
-        let is_deadline = self.options.config().settings.deadline == Some(self.limit())
+        let is_deadline = self.options.settings().deadline == Some(self.limit())
             || self.end_of_within() <= self.elapsed();
         self.interrupted(if is_deadline { Limit::Deadline } else { Limit::Timeout })
     }
@@ -238,7 +244,7 @@ impl Call<'_> {
     }
 
     fn interrupted(&self, limit: Limit) -> Interrupted {
-        let (settings, attempts) = (self.options.config().settings, self.engine.attempts());
+        let (settings, attempts) = (self.options.settings(), self.engine.attempts());
         let length = match limit {
             Limit::Timeout => settings.timeout.map(|timeout| settings.grown(timeout, attempts)),
             // Otherwise it was an enclosing call's.

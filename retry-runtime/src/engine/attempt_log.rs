@@ -1,13 +1,11 @@
 //! What one attempt may do, and what it has seen. Each attempt has its own, which ends with it.
 
 use super::Spent;
-use super::ledger::WriteId;
 use crate::guards::Breaker;
 use crate::guards::breaker::{Probe, Ticket};
 use crate::values::failure::{Failure, Origin};
 use crate::values::policy::{Nanos, Settings};
 use crate::values::time::Instant;
-use foldhash::HashMap;
 use std::time::Duration;
 
 /// Keeps the memory of a body that loops bounded.
@@ -32,14 +30,10 @@ struct Notes {
     responses: Vec<Failure>,
     /// How its last request or inner call went, if that failed.
     last_failure: Option<Failure>,
-    /// Its last request, if that was a write.
-    last_write: Option<WriteId>,
     /// The wait that its last response asked for, though it succeeded.
     asked: Option<Duration>,
     /// What inner calls spent that gave up, unless the attempt has gone on to other work since.
     inner: Spent,
-    /// The fingerprints of the keys that it sent, and of the request that each went with.
-    sent_keys: HashMap<u64, u64>,
     progressed: Option<Instant>,
     probe: Option<Probe>,
     is_backup: bool,
@@ -109,38 +103,21 @@ impl AttemptLog {
         self.notes.as_ref().map(|notes| notes.inner).unwrap_or_default()
     }
 
-    /// The attempt goes on to another request or inner call, so it has handled any earlier failure.
     #[inline]
     pub fn go_on(&mut self) {
         if let Some(notes) = &mut self.notes {
             notes.inner = Spent::default();
-            notes.last_write = None;
             notes.asked = None;
         }
     }
 
     pub fn note_request(&mut self, server: Origin) {
         self.server = Some(server);
-        self.go_on();
         self.note_success();
     }
 
     pub fn note_server(&mut self, server: Option<Origin>) {
         self.server = server;
-    }
-
-    pub fn note_write(&mut self, write: WriteId) {
-        self.notes().last_write = Some(write);
-    }
-
-    pub fn last_write(&self) -> Option<WriteId> {
-        self.notes.as_ref()?.last_write
-    }
-
-    /// Tells whether a different request had this key before.
-    pub fn note_key(&mut self, key: u64, request: u64) -> bool {
-        let sent_keys = &mut self.notes().sent_keys;
-        sent_keys.len() < MOST_NOTES && *sent_keys.entry(key).or_insert(request) != request
     }
 
     #[inline]
@@ -182,7 +159,6 @@ impl AttemptLog {
     pub fn note_progress(&mut self, now: Instant) {
         self.number = 1;
         self.notes().began = 0;
-        self.go_on();
         self.notes().progressed = Some(now);
     }
 

@@ -1,18 +1,20 @@
 //! `reqwest-middleware`: its errors, its requests, and a middleware that retries.
 
-use super::http::resend::{Resender, Sites, forbid_resend, layer_options};
+use super::http::request::is_safe;
+use super::http::resend::{Resender, forbid_resend, layer_options};
 use super::http::time_left;
-use super::reqwest_013::support::exchange::{AnyRequest, begin, end};
+use super::reqwest_013::support::exchange::{AnyRequest, Sending};
 use super::watch::judge_responses;
 use super::watch::{Watched, watched};
 use crate::drivers::operation::{Operation, OperationError};
+use crate::drivers::options::Site;
 use crate::drivers::results::ValueJudge;
 use crate::telemetry::redact::Text;
 use crate::values::causes::failure_of;
 use crate::values::classify::Classify as _;
 use crate::values::failure::Failure;
 use crate::values::interrupted::Interrupted;
-use crate::values::policy::Policy;
+use crate::values::policy::{Policy, Settings};
 use http::Extensions;
 use reqwest::{Request, Response};
 use reqwest_middleware::{ClientWithMiddleware, Error, Middleware, Next, RequestBuilder, Result};
@@ -29,11 +31,9 @@ fn execute(
     request: reqwest::Result<Request>,
     mut extensions: Extensions,
 ) -> impl Future<Output = Result<Response>> {
-    let begun = begin(request);
-    async move {
-        let (exchange, request) = begun?;
-        end(exchange, client.execute_with_extensions(request, &mut extensions).await)
-    }
+    Sending::new(request, |request| async move {
+        client.execute_with_extensions(request, &mut extensions).await
+    })
 }
 
 impl Watched<RequestBuilder> {
@@ -76,7 +76,8 @@ impl RetryMiddleware {
     /// One with this policy.
     #[must_use]
     pub fn new(policy: Policy) -> Self {
-        Self(Resender::new(policy))
+        static SITE: Site = Site::new("RetryMiddleware", Settings::DEFAULT, 0);
+        Self(Resender::new(&SITE, policy))
     }
 
     layer_options!();
@@ -91,16 +92,9 @@ impl Middleware for RetryMiddleware {
         extensions: &mut Extensions,
         next: Next<'_>,
     ) -> Result<Response> {
-        static SITES: Sites = Sites::new("RetryMiddleware");
-        let resend = self.0.of(&SITES, request.outgoing());
-        resend
-            .run(&mut Handled {
-                request: Some(request),
-                extensions: Held::Callers(extensions),
-                next,
-                sends_time_left: self.0.sends_time_left,
-            })
-            .await
+        let mut call = self.0.clone().into_call(|| request.outgoing());
+        let (extensions, sends_time_left) = (Held::Callers(extensions), self.0.sends_time_left);
+        call.retry(&mut Handled { request: Some(request), extensions, next, sends_time_left }).await
     }
 }
 
@@ -135,22 +129,22 @@ impl Operation for Handled<'_, '_> {
     }
 
     fn fork(&mut self) -> Option<Self> {
-        let request = Some(self.request.as_ref()?.try_clone()?);
+        let request =
+            Some(self.request.as_ref().filter(|request| is_safe(request.method()))?.try_clone()?);
         let extensions = Held::Own(self.extensions.get().clone());
         Some(Self { request, extensions, next: self.next.clone(), ..*self })
     }
 
     async fn attempt(&mut self) -> Result<Response> {
-        let request = self.request.as_ref().and_then(Request::try_clone).or_else(|| {
+        let mut request = self.request.as_ref().and_then(Request::try_clone).unwrap_or_else(|| {
             forbid_resend();
-            self.request.take()
+            self.request.take().expect("a request that was taken is not retried")
         });
-        let mut request = request.expect("a request that was taken is not retried");
         if self.sends_time_left {
             time_left::add(request.headers_mut());
         }
-        let (exchange, request) = begin(Ok(request))?;
-        end(exchange, self.next.clone().run(request, self.extensions.get()).await)
+        Sending::new(Ok(request), |request| self.next.clone().run(request, self.extensions.get()))
+            .await
     }
 }
 

@@ -65,8 +65,6 @@ pub mod reqwest_012 {
 
 #[cfg(feature = "reqwest-middleware")]
 pub(crate) mod middleware;
-#[cfg(feature = "tower")]
-pub(crate) mod server;
 #[cfg(feature = "sqlx")]
 pub(crate) mod sqlx;
 #[cfg(feature = "tonic")]

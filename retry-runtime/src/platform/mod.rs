@@ -82,7 +82,8 @@ impl Timer {
 
     #[inline]
     pub fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.project().sleep.as_pin_mut().map_or(Poll::Pending, |sleep| sleep.poll(cx))
+        let Some(sleep) = self.project().sleep.as_pin_mut() else { return Poll::Pending };
+        sleep.poll(cx)
     }
 
     /// Takes the steps of a wait.

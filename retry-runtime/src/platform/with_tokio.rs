@@ -30,7 +30,8 @@ pin_project_lite::pin_project! {
 impl Sleep {
     #[inline]
     pub fn until(end: Instant) -> Self {
-        if Handle::try_current().is_ok() {
+        // A task tells it without the two atomic operations of a handle.
+        if task_id().is_some() || Handle::try_current().is_ok() {
             Self::Tokio { sleep: tokio::time::sleep_until(end.into()) }
         } else {
             Self::Portable { sleep: portable::Sleep::until(end) }

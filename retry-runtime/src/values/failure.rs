@@ -262,11 +262,16 @@ pub(crate) fn host_and_port(server: &str) -> &str {
 
 /// A URL's host and port, and all that follows them. Any other name is taken whole.
 pub(crate) fn split_url(url: &str) -> (&str, &str) {
-    let mut after_colons = url.match_indices(':').map(|(colon, _)| &url[colon + 1..]);
-    let Some(rest) = after_colons.find_map(|rest| rest.strip_prefix("//")) else {
+    // Each request passes here, and on short text a loop is much faster than `str`'s searches.
+    let mut colons = url.bytes().enumerate().filter(|&(_, byte)| byte == b':');
+    let Some(rest) = colons.find_map(|(colon, _)| url[colon + 1..].strip_prefix("//")) else {
         return (url, "");
     };
     let end = rest.bytes().position(|byte| matches!(byte, b'/' | b'?' | b'#'));
     let (authority, target) = rest.split_at(end.unwrap_or(rest.len()));
-    (authority.rsplit('@').next().unwrap_or(authority), target)
+    (without_user(authority), target)
+}
+
+pub(crate) fn without_user(authority: &str) -> &str {
+    authority.bytes().rposition(|byte| byte == b'@').map_or(authority, |at| &authority[at + 1..])
 }

@@ -2,7 +2,9 @@
 
 use crate::values::fingerprint;
 use crate::values::key_text::FORM_LENGTHS;
-use foldhash::HashMap;
+
+/// Fingerprints are seeded already, so an empty map need not draw a seed.
+type ByFingerprint = std::collections::HashMap<u64, bool, foldhash::fast::FixedState>;
 
 /// The most keys that a call remembers. With more it can't check a retry, and so makes none.
 const MOST_KEYS: usize = 65_536;
@@ -12,7 +14,7 @@ const MOST_SECRETS: usize = 1024;
 #[derive(Default)]
 pub(super) struct UsedKeys {
     /// Each with whether the running attempt has used it too.
-    keys: HashMap<u64, bool>,
+    keys: ByFingerprint,
     /// How many it has not.
     owed: usize,
 }
@@ -47,7 +49,7 @@ impl UsedKeys {
 #[derive(Default)]
 pub(super) struct Forms {
     /// Each with whether it is of the call's own key.
-    made: HashMap<u64, bool>,
+    made: ByFingerprint,
     secrets: Vec<String>,
 }
 

@@ -28,6 +28,14 @@ pub(crate) struct Entry {
     pub key: Option<u64>,
     /// Why it must not be made twice, if so.
     pub unrepeatable: Option<Unrepeatable>,
+    pub request: Option<KeyedRequest>,
+}
+
+/// The fingerprints of a request that states a key.
+#[derive(Clone, Copy)]
+pub(crate) struct KeyedRequest {
+    pub key: u64,
+    pub content: u64,
 }
 
 /// Where `key_in` says that a call sends its key.
@@ -55,6 +63,8 @@ struct Books {
     random_keys: Vec<u64>,
     /// The writes of the running attempt that have not been refused.
     entries: Vec<Entry>,
+    /// The running attempt's last request, if that was a write.
+    last_write: Option<WriteId>,
     used_keys: UsedKeys,
     forms: Forms,
     unrepeatable: Option<Unrepeatable>,
@@ -77,7 +87,7 @@ impl WriteId {
 
 impl Entry {
     pub fn of(id: WriteId) -> Self {
-        Self { id, key: None, unrepeatable: None }
+        Self { id, key: None, unrepeatable: None, request: None }
     }
 }
 
@@ -158,6 +168,13 @@ impl Ledger {
         self.0.as_ref().is_none_or(|books| books.used_keys.admit(key))
     }
 
+    /// Whether a different request of the running attempt had the same key.
+    pub fn has_other_request(&self, request: KeyedRequest) -> bool {
+        let mut others =
+            self.0.iter().flat_map(|books| &books.entries).filter_map(|entry| entry.request);
+        others.any(|other| other.key == request.key && other.content != request.content)
+    }
+
     /// The keys that `text` may hold, for its redaction.
     pub fn secrets<'a>(&'a self, text: &'a str) -> impl Iterator<Item = &'a str> {
         self.0.iter().flat_map(move |books| books.forms.secrets(text))
@@ -188,6 +205,13 @@ impl Ledger {
             books.used_keys.repeat(key);
         }
         books.entries.push(entry);
+    }
+
+    #[inline]
+    pub fn set_last_write(&mut self, write: Option<WriteId>) {
+        if let Some(books) = &mut self.0 {
+            books.last_write = write;
+        }
     }
 
     pub fn refuse(&mut self, write: WriteId) {
@@ -243,13 +267,10 @@ impl Ledger {
         }
     }
 
-    /// An error that states a refusal speaks for `last_write`, which this then gives, or else for the
-    /// write that was assumed.
-    pub fn end_with_failure(
-        &mut self,
-        failure: &Failure,
-        last_write: Option<WriteId>,
-    ) -> Option<WriteId> {
+    /// An error that states a refusal speaks for the last request if that was a write, which this then
+    /// gives, or else for the write that was assumed.
+    pub fn end_with_failure(&mut self, failure: &Failure) -> Option<WriteId> {
+        let last_write = self.0.as_mut()?.last_write.take();
         let refused = last_write.filter(|_| failure.is_refused);
         if let Some(write) = refused {
             self.refuse(write);

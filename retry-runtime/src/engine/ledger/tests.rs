@@ -5,7 +5,7 @@ use super::*;
 fn write(ledger: &mut Ledger, key: Option<u64>) -> WriteId {
     let unrepeatable = key.is_none().then_some(Unrepeatable::WriteWithoutKey);
     let id = WriteId::new();
-    ledger.enter(Entry { id, key, unrepeatable });
+    ledger.enter(Entry { key, unrepeatable, ..Entry::of(id) });
     id
 }
 
@@ -25,7 +25,7 @@ fn a_retry_owes_the_keys_that_were_not_refused() {
     write(&mut ledger, Some(1));
     let refused = write(&mut ledger, Some(2));
     ledger.refuse(refused);
-    ledger.end_with_failure(&Failure::default(), None);
+    ledger.end_with_failure(&Failure::default());
     assert!(ledger.admits(1) && !ledger.admits(2) && !ledger.admits(3));
     write(&mut ledger, Some(1));
     assert!(ledger.admits(3));

@@ -80,7 +80,11 @@ fn without_fragment(url: &str) -> &str {
 
 /// The path and query of a URL, or of what is only that already.
 pub(crate) fn target_of(url: &str) -> &str {
-    without_fragment(if url.starts_with('/') { url } else { split_url(url).1 })
+    without_origin(without_fragment(url))
+}
+
+fn without_origin(url: &str) -> &str {
+    if url.starts_with('/') { url } else { split_url(url).1 }
 }
 
 pub(crate) fn is_safe(method: &Method) -> bool {
@@ -93,12 +97,14 @@ impl Outgoing<'_> {
         let (origin, mut is_in_body) = (Origin::of(self.server), false);
         context::for_each(|frame| {
             is_in_body |= frame.is_body();
+            frame.go_on();
             frame.log.note_request(origin);
         });
         if is_safe(self.method) || writes::are_read_only() {
             return Ok(Exchange { is_in_body, write: None });
         }
-        let fields = Fields { headers: self.headers, target: target_of(self.url), body: self.body };
+        let url = without_fragment(self.url);
+        let fields = Fields { headers: self.headers, target: without_origin(url), body: self.body };
         let stated_key = key_fields::stated_key(self.headers);
         let write = Write {
             needs_key: !IDEMPOTENT.contains(&self.method.as_str()),
@@ -110,8 +116,7 @@ impl Outgoing<'_> {
         if write.reuses_key {
             logs::reused_key(host_and_port(self.server));
         }
-        let (url, redirects) =
-            (fingerprint(without_fragment(self.url)), Redirects::of(fields.target));
+        let (url, redirects) = (fingerprint(url), Redirects::of(fields.target));
         Ok(Exchange { is_in_body, write: Some(SentWrite { write, url, redirects }) })
     }
 
@@ -128,10 +133,13 @@ impl Exchange {
     pub fn answered(self, head: Head<'_>) {
         if let Some(SentWrite { write, url, redirects }) = self.write {
             // A server may commit and then redirect. A conflict may be with this very write.
-            let is_elsewhere =
-                head.url.is_some_and(|last| fingerprint(without_fragment(last)) != url);
+            let is_elsewhere = |last| fingerprint(without_fragment(last)) != url;
             let is_conflict = write.has_key && head.status == CONFLICT;
-            if head.is_refusal() && !is_elsewhere && !redirects.any_since() && !is_conflict {
+            if head.is_refusal()
+                && !head.url.is_some_and(is_elsewhere)
+                && !redirects.any_since()
+                && !is_conflict
+            {
                 writes::refuse(write.id);
             }
         }

@@ -1,13 +1,13 @@
-//! What the middleware and the layer share: the attribute's loop, around one request.
+//! What the middleware and the layer share: their options, and the call that these make of a request.
 
-use super::request::{Outgoing, is_safe, target_of};
+use super::request::{Outgoing, target_of};
 use crate::context;
-use crate::drivers::operation::{self, Hooks, Operation};
-use crate::drivers::options::{Overrides, Site};
-use crate::guards::{Breaker, Budget, Hedger};
+use crate::context::writes::Claim;
+use crate::drivers::call::Call;
+use crate::drivers::options::{OwnedOverrides, Site, Source};
 use crate::values::event::Unrepeatable;
 use crate::values::failure::Origin;
-use crate::values::policy::{Policy, Settings};
+use crate::values::policy::Policy;
 use http::Method;
 use std::borrow::Cow;
 use std::fmt;
@@ -18,86 +18,44 @@ type Idempotent = dyn Fn(&Method, &str) -> bool + Send + Sync;
 /// A policy with its options.
 #[derive(Clone)]
 pub(crate) struct Resender {
-    policy: Policy,
-    pub budget: Budget,
-    pub breaker: Option<Breaker>,
-    pub name: Option<Arc<str>>,
+    options: Arc<OwnedOverrides>,
     pub idempotent: Option<Arc<Idempotent>>,
-    pub hooks: Hooks,
-    pub hedger: Option<Arc<Hedger>>,
     pub sends_time_left: bool,
 }
 
-/// The constant options of one kind of layer: by whether it has a hook, and then by whether
-/// `idempotent` holds for the request.
-pub(crate) struct Sites([[Site; 2]; 2]);
-
-impl Sites {
-    pub const fn new(name: &'static str) -> Self {
-        const fn pair(name: &'static str, traits: u8) -> [Site; 2] {
-            let reasoned = traits | Site::REASON;
-            [
-                Site::new(name, Settings::DEFAULT, traits),
-                Site::new(name, Settings::DEFAULT, reasoned),
-            ]
-        }
-        Self([pair(name, Site::LAYER), pair(name, Site::LAYER | Site::HOOK)])
-    }
-}
-
-/// The options that hold for one request.
-pub(crate) struct Resend<'a> {
-    resender: &'a Resender,
-    site: &'static Site,
-    breaker: Option<Cow<'a, Breaker>>,
-    hedger: Option<&'a Hedger>,
-}
-
 impl Resender {
-    pub fn new(policy: Policy) -> Self {
-        let (budget, hooks) = (Budget::new(), Hooks::default());
-        Self {
-            policy,
-            budget,
-            breaker: None,
-            name: None,
-            idempotent: None,
-            hooks,
-            hedger: None,
-            sends_time_left: false,
+    pub fn new(site: &'static Site, policy: Policy) -> Self {
+        let options = Arc::new(OwnedOverrides::new(site, policy));
+        Self { options, idempotent: None, sends_time_left: false }
+    }
+
+    pub fn options(&mut self) -> &mut OwnedOverrides {
+        Arc::make_mut(&mut self.options)
+    }
+
+    /// The call for one request, which is only looked at if an option needs that.
+    #[inline]
+    pub fn into_call<'r>(mut self, request: impl Fn() -> Outgoing<'r>) -> Call<'static> {
+        let is_idempotent = self.idempotent.as_ref().is_some_and(|is_idempotent| {
+            let Outgoing { method, url, .. } = request();
+            is_idempotent(method, target_of(url).split('?').next().unwrap_or_default())
+        });
+        let breaker = self.options.breaker.as_ref();
+        if let Some(Cow::Owned(own)) =
+            breaker.map(|all| all.of_server(Origin::of(request().server)))
+        {
+            self.options().breaker = Some(own);
         }
-    }
-
-    pub fn of(&self, sites: &'static Sites, request: Outgoing<'_>) -> Resend<'_> {
-        let path = || target_of(request.url).split('?').next().unwrap_or_default();
-        let is_idempotent = self.idempotent.as_ref().is_some_and(|is| is(request.method, path()));
-        let site = &sites.0[usize::from(self.hooks.on_retry.is_some())][usize::from(is_idempotent)];
-        let breaker = self.breaker.as_ref().map(|all| all.of_server(Origin::of(request.server)));
-        let hedger = self.hedger.as_deref().filter(|_| is_safe(request.method));
-        Resend { resender: self, site, breaker, hedger }
-    }
-}
-
-impl Resend<'_> {
-    pub async fn run<O: Operation>(&self, request: &mut O) -> Result<O::Value, O::Error> {
-        let Resender { policy, budget, name, hooks, .. } = self.resender;
-        let overrides = Overrides {
-            policy: Some(policy),
-            budget: Some(budget),
-            breaker: self.breaker.as_deref(),
-            name: name.as_deref(),
-            hedger: self.hedger,
-            ..Overrides::of(self.site)
-        };
-        operation::retry(&overrides, hooks, request).await
+        let claim = if is_idempotent { Claim::ReasonedLayer } else { Claim::Layer };
+        Call::new(Source::Owned(self.options)).with_claim(claim)
     }
 }
 
 impl fmt::Debug for Resender {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Options")
-            .field("name", &self.name)
-            .field("policy", &self.policy)
+            .field("name", &self.options.borrowed().name)
+            .field("policy", &self.options.policy)
             .finish_non_exhaustive()
     }
 }
@@ -113,14 +71,14 @@ macro_rules! layer_options {
         /// Shares a budget with others that call the same server. Without this it has its own.
         #[must_use]
         pub fn budget(mut self, budget: $crate::guards::Budget) -> Self {
-            self.0.budget = budget;
+            self.0.options().budget = budget;
             self
         }
 
         /// Names its calls in logs and metrics.
         #[must_use]
         pub fn name(mut self, name: impl Into<String>) -> Self {
-            self.0.name = Some(name.into().into());
+            self.0.options().set_name(name.into());
             self
         }
 
@@ -141,14 +99,15 @@ macro_rules! layer_options {
             mut self,
             judge: impl Fn(&$crate::values::failure::Failure) -> V + Send + Sync + 'static,
         ) -> Self {
-            self.0.hooks.when = Some(std::sync::Arc::new(move |failure| judge(failure).verdict()));
+            self.0.options().when =
+                Some(std::sync::Arc::new(move |failure| judge(failure).verdict()));
             self
         }
 
         /// Sends a backup of a request that only reads, such as a GET, when it is slow.
         #[must_use]
         pub fn hedge(mut self) -> Self {
-            self.0.hedger = Some(std::sync::Arc::new($crate::guards::Hedger::new(None)));
+            self.0.options().hedger = Some(std::sync::Arc::new($crate::guards::Hedger::new(None)));
             self
         }
 
@@ -165,7 +124,7 @@ macro_rules! layer_options {
             mut self,
             hook: impl Fn(&$crate::values::event::Event) + Send + Sync + 'static,
         ) -> Self {
-            self.0.hooks.on_retry = Some(std::sync::Arc::new(hook));
+            self.0.options().on_retry = Some(std::sync::Arc::new(hook));
             self
         }
 
@@ -173,7 +132,7 @@ macro_rules! layer_options {
         /// breaker, and each other one gets its own with the same settings.
         #[must_use]
         pub fn breaker(mut self, breaker: $crate::guards::Breaker) -> Self {
-            self.0.breaker = Some(breaker);
+            self.0.options().breaker = Some(breaker);
             self
         }
     };

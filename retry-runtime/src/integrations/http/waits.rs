@@ -42,7 +42,8 @@ pub(super) fn read(headers: &HeaderMap, status: StatusCode) -> Asked {
 /// The wait that a response asks for outright.
 pub(super) fn stated(headers: &HeaderMap) -> Option<Duration> {
     // Every response passes here, and few have one.
-    headers.keys().find(|name| name.as_str().contains("retry-after"))?;
+    let mut names = headers.keys().map(http::HeaderName::as_str);
+    names.find(|name| name.ends_with("retry-after") || name.ends_with("retry-after-ms"))?;
     let headers = Headers(headers);
     let millis =
         IN_MILLISECONDS.into_iter().find_map(|name| seconds(number(headers.text(name)?)? / 1000.0));

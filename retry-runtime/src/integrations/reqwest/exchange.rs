@@ -6,6 +6,8 @@ use crate::integrations::http::response::Head;
 use crate::integrations::watch::Watched;
 use crate::values::classify::Classify;
 use std::error::Error;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 
 /// What the async and the blocking types have in common.
 pub(crate) trait AnyResponse {
@@ -56,20 +58,11 @@ observed!(reqwest);
 #[cfg(not(target_os = "unknown"))]
 pub(super) use observed;
 
-pub(crate) fn begin(
-    request: reqwest::Result<reqwest::Request>,
-) -> reqwest::Result<(Exchange, reqwest::Request)> {
-    let request = request.inspect_err(|_| never_sent())?;
-    #[cfg(not(target_os = "unknown"))]
-    let request = super::backend::multipart::with_fixed_boundary(request);
-    Ok((request.outgoing().begin()?, request))
-}
-
 pub(crate) fn end<R: AnyResponse, E: Classify + Error + 'static>(
     exchange: Exchange,
-    mut result: Result<R, E>,
-) -> Result<R, E> {
-    match &mut result {
+    result: &mut Result<R, E>,
+) {
+    match result {
         Ok(response) => {
             if exchange.is_in_body {
                 response.mark();
@@ -78,19 +71,67 @@ pub(crate) fn end<R: AnyResponse, E: Classify + Error + 'static>(
         }
         Err(error) => exchange.failed(error, error.failure()),
     }
-    result
 }
 
-/// The request is seen at once, since the future may be polled in another task.
+pin_project_lite::pin_project! {
+    /// A request that was seen when it was made, since its future may be polled in another task.
+    pub(crate) struct Sending<F> {
+        #[pin]
+        response: Option<F>,
+        exchange: Option<reqwest::Result<Exchange>>,
+    }
+}
+
+impl<F> Sending<F> {
+    #[inline]
+    pub fn new(
+        request: reqwest::Result<reqwest::Request>,
+        send: impl FnOnce(reqwest::Request) -> F,
+    ) -> Self {
+        #[cfg_attr(
+            target_os = "unknown",
+            expect(unused_mut, reason = "a browser draws the boundary")
+        )]
+        let mut request = match request {
+            Ok(request) => request,
+            Err(error) => {
+                never_sent();
+                return Self { response: None, exchange: Some(Err(error)) };
+            }
+        };
+        #[cfg(not(target_os = "unknown"))]
+        super::backend::multipart::fix_boundary(&mut request);
+        let exchange = request.outgoing().begin().map_err(Into::into);
+        Self { response: exchange.is_ok().then(|| send(request)), exchange: Some(exchange) }
+    }
+}
+
+impl<F: Future<Output = Result<reqwest::Response, E>>, E> Future for Sending<F>
+where
+    E: Classify + Error + From<reqwest::Error> + 'static,
+{
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        let mut poll = this.response.as_pin_mut().map(|response| response.poll(cx));
+        if matches!(poll, Some(Poll::Pending)) {
+            return Poll::Pending;
+        }
+        let exchange = this.exchange.take().expect("polled after it was ready")?;
+        if let Some(Poll::Ready(result)) = &mut poll {
+            end(exchange, result);
+        }
+        poll.expect("a request that was not refused was sent")
+    }
+}
+
 pub(super) fn execute(
     client: &reqwest::Client,
     request: reqwest::Result<reqwest::Request>,
 ) -> impl Future<Output = reqwest::Result<reqwest::Response>> + use<> {
-    let begun = begin(request).map(|(exchange, request)| (exchange, client.execute(request)));
-    async move {
-        let (exchange, pending) = begun?;
-        end(exchange, pending.await)
-    }
+    Sending::new(request, |request| client.execute(request))
 }
 
 impl Watched<reqwest::RequestBuilder> {

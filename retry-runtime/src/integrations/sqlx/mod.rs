@@ -47,7 +47,7 @@ impl<DB: Database> Watched<Transaction<'_, DB>> {
         if DB::TransactionManager::get_transaction_depth(&self.0) > 1 || writes::are_read_only() {
             return self.0.commit().await;
         }
-        context::for_each(|frame| frame.log.go_on());
+        context::for_each(context::Frame::go_on);
         let holds_key = &|ledger: &Ledger| ledger.key_in().contains(&KeyIn::Transaction);
         let write = Write { needs_key: true, stated_key: None, holds_key, content: &|| 0 }.begin();
         let result = self.0.commit().await;

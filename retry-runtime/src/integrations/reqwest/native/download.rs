@@ -2,8 +2,9 @@
 
 use super::super::exchange::{AnyResponse, execute};
 use super::reqwest::{Client, Request, RequestBuilder, Response, StatusCode};
-use crate::drivers::operation::{self, Hooks, Operation};
-use crate::drivers::options::{Overrides, Site};
+use crate::drivers::call::Call;
+use crate::drivers::operation::Operation;
+use crate::drivers::options::{Overrides, Site, Source};
 use crate::drivers::results::ValueJudge;
 use crate::integrations::http::ranges::{Part, Progress};
 use crate::integrations::http::request::is_safe;
@@ -186,7 +187,7 @@ impl Transfer {
         static SITE: Site = Site::new("Download", Settings::DEFAULT, Site::QUIET);
         let policy = self.policy;
         let overrides = Overrides { policy: Some(&policy), ..Overrides::of(&SITE) };
-        let chunk = operation::retry(&overrides, &Hooks::default(), &mut *self).await;
+        let chunk = Call::new(Source::Borrowed(&overrides)).retry(&mut *self).await;
         (self, chunk)
     }
 

@@ -47,7 +47,10 @@ impl Watched<blocking::RequestBuilder> {
 
 impl Watched<blocking::Client> {
     pub fn execute(self, request: blocking::Request) -> reqwest::Result<blocking::Response> {
-        end(request.outgoing().begin()?, self.0.execute(request))
+        let exchange = request.outgoing().begin()?;
+        let mut result = self.0.execute(request);
+        end(exchange, &mut result);
+        result
     }
 }
 

@@ -23,13 +23,7 @@ struct Rebounded {
     new: String,
 }
 
-#[inline]
-pub(crate) fn with_fixed_boundary(mut request: Request) -> Request {
-    fix_boundary(&mut request);
-    request
-}
-
-fn fix_boundary(request: &mut Request) -> Option<()> {
+pub(crate) fn fix_boundary(request: &mut Request) -> Option<()> {
     let kind = request.headers().get(CONTENT_TYPE)?.to_str().ok()?;
     let old =
         kind.strip_prefix("multipart/form-data; boundary=").filter(|old| is_drawn(old))?.to_owned();

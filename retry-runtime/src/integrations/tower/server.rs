@@ -1,8 +1,8 @@
 //! A tower layer for servers, which carries a caller's deadline in and its own retries out.
 
-use super::http::time_left::{self, OUT_OF_TIME};
-use crate::context::scope::{self, Handler, Scope, Scoped};
+use crate::context::scope::{Change, Handler, Scope, Scoped};
 use crate::context::within::Deadline;
+use crate::integrations::http::time_left::{self, OUT_OF_TIME};
 use crate::platform::Clock;
 use http::{HeaderValue, Request, Response};
 use std::pin::Pin;
@@ -71,7 +71,16 @@ impl<S> Layer<S> for ServerLayer {
     }
 }
 
-type Begin = Box<dyn Fn(&mut Scope) + Send + Sync>;
+/// The layer's own deadline, and the caller's.
+struct Begin([Option<Deadline>; 2]);
+
+impl Change for Begin {
+    fn apply(&self, scope: &mut Scope) {
+        self.0.into_iter().flatten().for_each(|deadline| deadline.apply(scope));
+        scope.handler = Some(Arc::default());
+    }
+}
+
 type Finish<T> = fn(T, &Scope) -> T;
 
 pin_project_lite::pin_project! {
@@ -107,17 +116,15 @@ impl<S: Service<Request<B>, Response = Response<R>>, B, R> Service<Request<B>>
             Deadline::new(time.saturating_sub(reserved), Clock::Async, true)
         });
         let own = self.layer.deadline.map(|time| Deadline::new(time, Clock::Async, false));
-        let begin: Begin = Box::new(move |scope| {
-            own.into_iter().chain(callers).for_each(|deadline| deadline.apply(scope));
-            scope.handler = Some(Arc::default());
-        });
         let finish: Finish<Result<Response<R>, S::Error>> = |mut result, scope| {
             if let (Ok(response), Some(handler)) = (&mut result, &scope.handler) {
                 mark(response, handler);
             }
             result
         };
-        ServerFuture { handler: scope::run(self.inner.call(request), begin, finish) }
+        ServerFuture {
+            handler: Scoped::new(self.inner.call(request), Begin([own, callers]), finish),
+        }
     }
 }
 
