@@ -17,8 +17,13 @@ const REQUEST: &str = "let response = reqwest::Client::new().get(id.to_string())
     Ok(text.map_err(Error::other)?.len() as u64 + N)";
 
 /// Each style's dependency and function, in which `N` is its number.
-const STYLES: [(&str, &str, &str); 4] = [
+const STYLES: [(&str, &str, &str); 5] = [
     ("plain", "", "pub async fn call_N(id: u64) -> Result<u64> { BODY }"),
+    (
+        "floor",
+        "",
+        "pub async fn call_N(id: u64) -> Result<u64> { loop { let result: Result<u64> = async { BODY }.await; if !result.as_ref().is_err_and(is_reset) { break result; } } }",
+    ),
     (
         "#[retry]",
         OURS,
@@ -144,14 +149,28 @@ pub fn functions() -> anyhow::Result<()> {
 }
 
 pub fn dependencies() -> anyhow::Result<()> {
-    println!("| A tokio and reqwest project | Crates | Clean debug build, s |\n|---|---|---|");
-    for (name, dependency) in [("alone", ""), ("with retry-runtime", OURS)] {
-        let project = Project::new(name, &format!("{REQWEST}\n{dependency}"))?;
-        project.write("fn main() {}")?;
-        let tree = project.cargo("tree --edges normal,build --prefix none --no-dedupe")?.1;
-        let crates: std::collections::BTreeSet<_> = tree.lines().skip(1).collect();
-        project.cargo("clean")?;
-        println!("| {name} | {} | {:.1} |", crates.len(), project.cargo("build")?.0);
+    const SMALLEST: &str = "reqwest = { version = '0.13', default-features = false }";
+    println!(
+        "| Crates, and a clean debug build | Alone | With retry-runtime | With backon |\n|---|---|---|---|"
+    );
+    for (name, base, ours) in [
+        ("tokio, and reqwest with its defaults", "reqwest = '0.13'", OURS.to_owned()),
+        ("tokio, and reqwest without TLS and HTTP/2", SMALLEST, OURS.to_owned()),
+        (
+            "tokio alone, with only our feature `tokio`",
+            "",
+            OURS.replace(" }", ", default-features = false, features = ['tokio'] }"),
+        ),
+    ] {
+        let cell = |dependency: &str| {
+            let project = Project::new("dependencies", &format!("{base}\n{dependency}"))?;
+            project.write("fn main() {}")?;
+            let tree = project.cargo("tree --edges normal,build --prefix none --no-dedupe")?.1;
+            let crates: std::collections::BTreeSet<_> = tree.lines().skip(1).collect();
+            project.cargo("clean")?;
+            anyhow::Ok(format!("{}, {:.1} s", crates.len(), project.cargo("build")?.0))
+        };
+        println!("| {name} | {} | {} | {} |", cell("")?, cell(&ours)?, cell("backon = '1'")?);
     }
     Ok(())
 }

@@ -3,11 +3,13 @@
 use crate::contenders::Visitor;
 use crate::measure::{Loops, median, runtime};
 use crate::work::{Work, work};
-use retry_runtime::{Breaker, Budget, IdempotencyKey, Policy, policy, retry};
+use http::{Request, Response};
+use retry_runtime::{Breaker, Budget, IdempotencyKey, Policy, ServerLayer, policy, retry, within};
 use std::hint::black_box;
 use std::io;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
+use tower::{Layer, Service, service_fn};
 
 static BREAKER: Breaker = Breaker::new(5, Duration::from_secs(30));
 static BUDGET: Budget = Budget::new();
@@ -42,6 +44,23 @@ async fn two_layers(kind: Work) -> io::Result<u64> {
 #[retry(idempotent)]
 async fn three_layers(kind: Work) -> io::Result<u64> {
     two_layers(kind).await
+}
+
+#[retry(hedge, idempotent)]
+async fn hedged(kind: Work) -> io::Result<u64> {
+    work(kind).await
+}
+
+async fn handler(request: Request<Work>) -> io::Result<Response<u64>> {
+    plain(request.into_body()).await.map(Response::new)
+}
+
+async fn serve(
+    mut service: impl Service<Request<Work>, Response = Response<u64>, Error = io::Error>,
+    kind: Work,
+) -> io::Result<u64> {
+    let request = Request::builder().header("grpc-timeout", "5S").body(kind);
+    service.call(request.map_err(io::Error::other)?).await.map(Response::into_body)
 }
 
 #[retry(max = 0, idempotent)]
@@ -80,6 +99,12 @@ pub fn run() {
     loops.visit("Three nested layers", three_layers);
     loops
         .visit("Inside `report`", |kind| async move { retry_runtime::report(plain(kind)).await.0 });
+    loops.visit("Inside `within`", |kind| within(Duration::from_secs(5), plain(kind)));
+    loops.visit("With `hedge`", hedged);
+    loops.visit("In a server's handler", |kind| serve(service_fn(handler), kind));
+    loops.visit("The same under `ServerLayer`", |kind| {
+        serve(ServerLayer::new().layer(service_fn(handler)), kind)
+    });
     let runtime = runtime();
     println!("| A call | Succeeds at once, ns | Pending once, ns |\n|---|---|---|");
     let [ready, pending] =
@@ -87,6 +112,9 @@ pub fn run() {
     for (index, (name, _)) in loops.0.iter().enumerate() {
         println!("| {name} | {:.0} | {:.0} |", ready[index], pending[index]);
     }
+
+    let [ready, pending] = [Work::Ready, Work::PendingOnce].map(on_smol);
+    println!("| Defaults, on smol | {ready:.0} | {pending:.0} |");
 
     println!("\n| Under load | ns for each call |\n|---|---|");
     for (label, failing) in [("healthy", 0), ("while 100 other calls keep failing", 100)] {
@@ -106,6 +134,20 @@ pub fn run() {
     println!(
         "| Fails: without a subscriber, with `tracing_subscriber::fmt` | {quiet:.0}, {logged:.0} |"
     );
+}
+
+fn on_smol(kind: Work) -> f64 {
+    const CALLS: u32 = 10_000;
+    let sample = |_| {
+        let started = Instant::now();
+        smol::block_on(async {
+            for _ in 0..CALLS {
+                plain(kind).await.expect("it succeeds");
+            }
+        });
+        started.elapsed().as_secs_f64() * 1e9 / f64::from(CALLS)
+    };
+    median((0..41).map(sample).collect())
 }
 
 fn on_threads(threads: usize, failing: usize) -> f64 {

@@ -35,7 +35,7 @@
 
 #![forbid(unsafe_code)]
 #![cfg_attr(
-    any(not(feature = "reqwest"), target_os = "unknown"),
+    not(all(feature = "reqwest", feature = "tower", not(target_os = "unknown"))),
     allow(dead_code, reason = "only some integrations use it")
 )]
 
