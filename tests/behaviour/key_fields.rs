@@ -31,7 +31,7 @@ async fn trusted(http: &Client, url: &str, key: &str, build: Build) -> reqwest::
 #[tokio::test]
 async fn a_key_counts_in_a_key_field_and_nowhere_else() {
     // Whether it is retried by default, with the names, and with `body`.
-    let cases: [(Build, [bool; 3]); 17] = [
+    let cases: [(Build, [bool; 3]); 18] = [
         (|h, url, key| h.post(url).header("X-Idempotence-Token", key), [true; 3]),
         (|h, url, key| h.post(url).header("PayPal-Request-Id", key.uuid()), [true; 3]),
         (|h, url, key| h.post(url).query(&[("idempotency_key", key)]), [true; 3]),
@@ -50,6 +50,7 @@ async fn a_key_counts_in_a_key_field_and_nowhere_else() {
             |h, url, key| h.post(url).body(format!("{:#}", json!({ "order_no": key }))),
             [false, true, true],
         ),
+        (|h, url, _| h.post(url).header("Idempotency-Key", " "), [false; 3]),
         (|h, url, key| h.post(url).header("X-Trace", key), [false; 3]),
         (|h, url, key| h.post(url).query(&[("order", key)]), [false; 3]),
         (|h, url, _| h.post(url).query(&[("idempotency_key", "1270")]), [false; 3]),

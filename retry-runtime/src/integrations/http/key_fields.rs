@@ -31,6 +31,8 @@ pub(crate) fn stated_key(headers: &HeaderMap) -> Option<Cow<'_, [u8]>> {
 }
 
 fn unquoted(key: &[u8]) -> &[u8] {
+    // A server sees no spaces around a header's value.
+    let key = key.trim_ascii();
     key.strip_prefix(b"\"").and_then(|key| key.strip_suffix(b"\"")).unwrap_or(key)
 }
 
