@@ -161,3 +161,20 @@ async fn a_keyed_form_has_the_same_bytes_in_every_attempt() {
     let boundary = sent[0].0.split_once("boundary=").unwrap().1;
     assert_eq!(String::from_utf8_lossy(&sent[0].1).matches(boundary).count(), 3);
 }
+
+#[tokio::test]
+async fn a_responses_wait_holds_when_its_body_is_cut_or_stalls() {
+    #[retry(timeout = "500ms", idempotent)]
+    async fn message(http: &Client, url: &str) -> anyhow::Result<String> {
+        let response = http.get(url).send().await?;
+        anyhow::ensure!(response.status().is_success(), response.text().await?);
+        Ok(String::new())
+    }
+    let (server, throttled) =
+        (Server::start().await, Step::status(429).header("Retry-After", "20").body("slow down"));
+    for step in [throttled.clone().cut(), throttled.stalled()] {
+        let (result, report) =
+            quickly(message(&client(), &server.script("/", [step, Step::ok("")]))).await;
+        assert!(result.is_ok() && report.waits()[0] >= secs(20));
+    }
+}

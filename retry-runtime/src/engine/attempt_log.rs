@@ -200,7 +200,13 @@ impl AttemptLog {
             if failure.has_cause { self.response_of(&failure) } else { self.cause_of(&failure) };
         match seen {
             Some(seen) => failure.or(&seen),
-            None if failure.has_cause => failure,
+            // A response's wait holds even if its body was then cut.
+            None if failure.has_cause => {
+                let last = self.notes.as_ref().and_then(|notes| notes.last_failure.as_ref());
+                let cut = last.filter(|last| last.is_response && failure.status.is_none());
+                let asked = cut.and_then(|response| response.retry_after);
+                Failure { retry_after: failure.retry_after.max(asked), ..failure }
+            }
             // Some servers throttle with a 200, which only the error can tell.
             None => {
                 let asked = self.notes.as_ref().and_then(|notes| notes.asked);
