@@ -77,6 +77,10 @@ async fn an_error_can_state_one() {
         let (_, report) = quickly(call(&method, &url)).await;
         assert_eq!((hints(&report), report.may_have_applied()), (vec![Some(secs(7)); 2], false));
     }
+    // After a redirect the error is about another request.
+    let url = server.script("/moved", [Step::status(303).header("Location", "/")]);
+    let (_, report) = quickly(call(&Method::POST, &url)).await;
+    assert_eq!((server.hits("/moved"), report.may_have_applied()), (1, true));
 }
 
 #[tokio::test]

@@ -28,9 +28,8 @@ impl Redirects {
         self.counter.fetch_add(1, Relaxed);
     }
 
-    /// `fetch` follows redirects unseen, so there any request may have had one.
     pub fn any_since(self) -> bool {
-        cfg!(target_os = "unknown") || self.counter.load(Relaxed) != self.count
+        self.counter.load(Relaxed) != self.count
     }
 }
 

@@ -13,6 +13,8 @@ use crate::values::interrupted::{Interrupted, Limit};
 use http::{HeaderMap, Method};
 use std::io::ErrorKind;
 
+/// `fetch` follows them unseen, so there any answer may be to a later request.
+const HIDES_REDIRECTS: bool = cfg!(target_os = "unknown");
 /// So much of a body tells it from another.
 const COMPARED_BYTES: usize = 4096;
 /// The methods that IANA's registry of HTTP methods calls safe, and the others that it calls idempotent.
@@ -129,17 +131,28 @@ impl Outgoing<'_> {
     }
 }
 
+impl SentWrite {
+    /// Whether the request that has ended was this one, as far as that shows. A server may commit and
+    /// then redirect, and nothing that follows, nor an error that is made from it, speaks for the write.
+    fn has_ended_at(&self, last_url: Option<u64>) -> bool {
+        let is_redirected =
+            last_url.is_some_and(|last| last != self.url) || self.redirects.any_since();
+        if is_redirected {
+            context::for_each(|frame| frame.ledger.set_last_write(None));
+        }
+        !is_redirected
+    }
+}
+
 impl Exchange {
     pub fn answered(self, head: Head<'_>) {
-        if let Some(SentWrite { write, url, redirects }) = self.write {
-            // A server may commit and then redirect. A conflict may be with this very write.
-            let is_elsewhere = |last| fingerprint(without_fragment(last)) != url;
+        let last_url = || head.url.map(|last| fingerprint(without_fragment(last)));
+        if let Some(SentWrite { write, .. }) =
+            self.write.filter(|sent| sent.has_ended_at(last_url()))
+        {
+            // A conflict may be with this very write.
             let is_conflict = write.has_key && head.status == CONFLICT;
-            if head.is_refusal()
-                && !head.url.is_some_and(is_elsewhere)
-                && !redirects.any_since()
-                && !is_conflict
-            {
+            if head.is_refusal() && !is_conflict && !HIDES_REDIRECTS {
                 writes::refuse(write.id);
             }
         }
@@ -148,13 +161,13 @@ impl Exchange {
 
     /// A connection that was never made is a refusal, unless a redirect may have come first.
     pub fn failed(self, error: &DynError, failure: Failure) {
-        if let Some(SentWrite { write, redirects, .. }) = self.write {
+        if let Some(SentWrite { write, .. }) = self.write.filter(|sent| sent.has_ended_at(None)) {
             // Only reqwest's errors have a URL, and only reqwest follows redirects.
             let is_unsent = match failure.url {
                 Some(_) => causes::find::<NotConnected>(error).is_some(),
                 None => is_failure_to_connect(error),
             };
-            if is_unsent && !redirects.any_since() {
+            if is_unsent {
                 writes::refuse(write.id);
             }
         }
