@@ -113,6 +113,14 @@ async fn the_errors_and_requests_of_a_middleware_client_are_seen() {
     assert_eq!(judged!(reqwest_middleware::Error, http.get(&url).send().await), (2, None));
     let post = || http.request(Method::POST, &url);
     assert_eq!(judged!(reqwest_middleware::Error, post().send().await), (1, None));
+    for (method, attempts) in [(Method::GET, 2), (Method::POST, 1)] {
+        let request = || http.request(method.clone(), &url).build().unwrap();
+        let judged = judged!(
+            reqwest_middleware::Error,
+            http.execute_with_extensions(request(), &mut http::Extensions::new()).await
+        );
+        assert_eq!(judged, (attempts, None));
+    }
 
     let guarded =
         with_middleware(RetryMiddleware::new(TWICE).breaker(Breaker::new(1, Duration::MAX)));

@@ -14,6 +14,9 @@ use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use receiver::Receiver;
 use sends::Send;
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
+use syn::{Expr, Token};
 
 const READS: [&str; 9] = [
     "status",
@@ -65,6 +68,9 @@ impl Observer<'_> {
             }
             _ if sends::is_method(token) && !is_closed(done) => {
                 self.send(done, token, after).unwrap_or(Edit::Keep)
+            }
+            _ if is_word(token, &["execute_with_extensions"]) && !is_closed(done) => {
+                self.hand_over(done, token, after).unwrap_or(Edit::Keep)
             }
             _ if is_word(token, &READS) && ends_with_dot(done) && !is_closed(done) => {
                 self.read(done, token, after)
@@ -124,6 +130,24 @@ impl Observer<'_> {
         done.truncate(replacement.start);
         done.extend(replacement.tokens);
         Some(Edit::Replaced(if replacement.is_awaited { taken + 2 } else { taken }))
+    }
+
+    /// Shows only the request, which is the last argument but one. It counts as sent from then on.
+    fn hand_over(
+        &mut self,
+        done: &mut Vec<TokenTree>,
+        name: &TokenTree,
+        after: &[TokenTree],
+    ) -> Option<Edit> {
+        let written = group_of(after.first()?, Delimiter::Parenthesis)?;
+        let edited = self.inside(written).unwrap_or_else(|| written.clone());
+        let arguments =
+            Punctuated::<Expr, Token![,]>::parse_terminated.parse2(edited.stream()).ok()?;
+        let arguments: Vec<_> = arguments.into_iter().collect();
+        let [client @ .., request, extensions] = &arguments[..] else { return None };
+        let span = Span::mixed_site().located_at(name.span());
+        done.extend(quote_spanned!(span=> #name(#(#client,)* (#request).__retry_pass().__retry_sent(), #extensions)));
+        Some(Edit::Replaced(1))
     }
 
     fn read(&mut self, done: &mut Vec<TokenTree>, name: &TokenTree, after: &[TokenTree]) -> Edit {

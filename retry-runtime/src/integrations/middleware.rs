@@ -36,6 +36,12 @@ fn execute(
     })
 }
 
+/// Notes a request whose answer won't be seen. It can't be held back if its key has changed, but
+/// nothing is retried after that.
+pub(crate) fn assume_sent(request: &Request) {
+    drop(request.outgoing().begin());
+}
+
 impl Watched<RequestBuilder> {
     pub fn send(mut self) -> impl Future<Output = Result<Response>> {
         let extensions = std::mem::take(self.0.extensions());

@@ -92,6 +92,10 @@ mod steps {
         fn __retry_response(self) -> T {
             self.__retry_value()
         }
+
+        fn __retry_sent(self) -> T {
+            self.__retry_value()
+        }
     }
 
     impl<T> Ignore<T> for Passing<T> {
@@ -117,6 +121,14 @@ mod steps {
     impl<T: Sendable> Passing<T> {
         pub fn __retry_request(self) -> Watched<T::Request> {
             Watched(self.0.into_request())
+        }
+    }
+
+    #[cfg(feature = "reqwest-middleware")]
+    impl Passing<reqwest::Request> {
+        pub fn __retry_sent(self) -> reqwest::Request {
+            crate::integrations::middleware::assume_sent(&self.0);
+            self.0
         }
     }
 
