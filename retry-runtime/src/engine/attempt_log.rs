@@ -201,12 +201,13 @@ impl AttemptLog {
         match seen {
             Some(seen) => failure.or(&seen),
             // A response's wait holds even if its body was then cut.
-            None if failure.has_cause => {
+            None if failure.has_cause && (failure.ends_early || failure.is_timeout) => {
                 let last = self.notes.as_ref().and_then(|notes| notes.last_failure.as_ref());
-                let cut = last.filter(|last| last.is_response && failure.status.is_none());
+                let cut = last.filter(|last| last.is_response);
                 let asked = cut.and_then(|response| response.retry_after);
                 Failure { retry_after: failure.retry_after.max(asked), ..failure }
             }
+            None if failure.has_cause => failure,
             // Some servers throttle with a 200, which only the error can tell.
             None => {
                 let asked = self.notes.as_ref().and_then(|notes| notes.asked);

@@ -67,7 +67,7 @@ pub struct Failure {
     pub(crate) has_cause: bool,
     /// It comes from a type that nothing knows.
     pub(crate) is_unknown: bool,
-    /// It is that of a parser whose input ended too soon.
+    /// It is that of a response's body, or of a parser's input, that ended too soon.
     pub(crate) ends_early: bool,
     /// The server itself gave the verdict, whatever its status.
     pub(crate) is_overruled: bool,

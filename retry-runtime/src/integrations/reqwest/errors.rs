@@ -19,8 +19,11 @@ fn failure(error: &reqwest::Error) -> Failure {
     if error.is_timeout() {
         return Failure::caused(true, true);
     }
-    backend::transfer_failure(error).unwrap_or_else(|| Failure {
-        ends_early: causes::chain(error).any(causes::ends_early),
-        ..Failure::default()
-    })
+    match backend::transfer_failure(error) {
+        Some(failure) => Failure { ends_early: error.is_decode() || error.is_body(), ..failure },
+        None => Failure {
+            ends_early: causes::chain(error).any(causes::ends_early),
+            ..Failure::default()
+        },
+    }
 }
