@@ -1,9 +1,11 @@
 //! `set_retries_enabled` holds for a whole process, so this test has its own.
 
-use retry_runtime::{Stop, report, retry, set_retries_enabled};
+use retry_runtime::{Stop, report, retry};
 use std::cell::Cell;
 use std::io;
 use std::time::Duration;
+
+include!(concat!(env!("OUT_DIR"), "/", "Turn retries off in an incident", ".rs"));
 
 #[retry(backoff = fixed, jitter = none, idempotent)]
 async fn fail() -> io::Result<()> {
@@ -18,9 +20,11 @@ async fn poll(count: &Cell<u32>) -> io::Result<u32> {
 
 #[tokio::test(start_paused = true)]
 async fn it_stops_calls_under_way_and_new_ones_but_no_polling() {
+    let (are_enabled, watched) = watch::channel(true);
+    tokio::spawn(follow(watched));
     let switch = async {
         tokio::time::sleep(Duration::from_millis(1500)).await;
-        set_retries_enabled(false);
+        are_enabled.send_replace(false);
     };
     let count = Cell::new(0);
     let ((failed, under_way), polled, ()) = tokio::join!(report(fail()), poll(&count), switch);
@@ -30,6 +34,7 @@ async fn it_stops_calls_under_way_and_new_ones_but_no_polling() {
         (2, Some(Stop::Disabled), 4)
     );
     assert_eq!(report(fail()).await.1.attempts(), 1);
-    set_retries_enabled(true);
+    are_enabled.send_replace(true);
+    tokio::task::yield_now().await;
     assert_eq!(report(fail()).await.1.attempts(), 5);
 }

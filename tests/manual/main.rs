@@ -35,7 +35,7 @@ fn seconds(report: &Report) -> Vec<u64> {
 #[test]
 fn every_recipe_is_tested_and_every_link_leads_somewhere() {
     let read = |path: &std::path::Path| std::fs::read_to_string(path).unwrap().replace('\r', "");
-    let tests = read("tests/manual/recipes.rs".as_ref());
+    let tests = read("tests/manual/recipes.rs".as_ref()) + &read("tests/switch.rs".as_ref());
     for recipe in read("retry-runtime/manual/recipes.md".as_ref()).split("\n## ").skip(1) {
         let title = recipe.lines().next().unwrap();
         assert!(!recipe.contains("```rust") || tests.contains(&format!("{title:?}")), "{title}");

@@ -145,17 +145,18 @@ mod reconnect {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap().to_string();
         tokio::spawn(async move {
-            for line in ["", "", "a\n", "", "b\n"] {
+            for line in ["", "", "a\nha", "lf", "b\n"] {
                 listener.accept().await.unwrap().0.write_all(line.as_bytes()).await.unwrap();
             }
         });
         let (shutdown, stored) = (CancellationToken::new(), std::cell::RefCell::new(String::new()));
-        let store = async |line: String| {
+        let store = async |line: &[u8]| {
+            let line = std::str::from_utf8(line).unwrap();
             if line == "b" {
                 shutdown.cancel();
             }
             tokio::task::yield_now().await;
-            stored.borrow_mut().push_str(&line);
+            stored.borrow_mut().push_str(line);
         };
         let (result, report) = quickly(consume(&address, shutdown.clone(), store)).await;
         assert!(result.is_ok() && *stored.borrow() == "ab");
@@ -174,7 +175,7 @@ mod own_loop {
             (0..20).map(|index| if index % 5 < 4 { lost() } else { Ok(String::new()) });
         assert!(quickly(follow(async || messages.next().transpose())).await.0.is_ok());
         let (result, report) = quickly(follow(async || lost().map(Some))).await;
-        assert!(result.is_err() && report.attempts() == 5);
+        assert!(result.unwrap_err().is::<std::io::Error>() && report.attempts() == 5);
     }
 }
 
@@ -298,15 +299,106 @@ mod other_client {
 
 mod in_the_body {
     use super::*;
-    printed!("Read throttling from the body");
+    printed!("Read an error's body");
 
     #[tokio::test]
     async fn works() {
-        let limited = Step::status(403).body("You have exceeded a secondary rate limit");
-        let spent = Step::status(429).body("insufficient_quota");
-        let (_server, url) = serve([limited, Step::status(503), spent, Step::status(404)]).await;
-        assert!(matches!(seconds(&quickly(get(&client(), &url)).await.1)[..], [60..=66, 0..=2]));
-        assert_eq!(quickly(get(&client(), &url)).await.1.attempts(), 1);
+        let limited =
+            Step::status(403).body(r#"{"message": "You have exceeded a secondary rate limit"}"#);
+        let spent = Step::status(429).body(r#"{"code": "insufficient_quota"}"#);
+        let (proxy, cut) = (Step::status(502).body("<html>"), throttled().body("{}").cut());
+        let (_server, url) =
+            serve([limited, proxy, cut, spent, Step::status(404).body("{}").cut()]).await;
+        assert!(matches!(
+            seconds(&quickly(get(&client(), &url)).await.1)[..],
+            [60..=66, 0..=2, 20..=22]
+        ));
+        let (result, report) = quickly(get(&client(), &url)).await;
+        assert!(matches!(result, Err(ApiError::Api(404, _))) && report.attempts() == 1);
+    }
+}
+
+mod giving_up {
+    use super::*;
+    printed!("Say that you gave up");
+
+    #[tokio::test]
+    async fn works() {
+        let (_server, url) = serve([Step::status(404), Step::reset()]).await;
+        let text = async || quickly(news(&client(), &url)).await.0.unwrap_err().to_string();
+        assert!(text().await.contains("404"));
+        assert_eq!(text().await, "no answer after 5 attempts");
+    }
+}
+
+/// `tests/sdk` runs the same call under JavaScript.
+mod browser {
+    use super::*;
+    printed!("Run in a browser");
+
+    #[tokio::test]
+    async fn works() {
+        let paid = Step::ok("paid").charging();
+        let (server, url) = serve([Step::reset().charging(), paid.clone().cut(), paid]).await;
+        assert_eq!(quickly(pay(&client(), &url, "order-17")).await.0.unwrap(), "paid");
+        assert_eq!((server.hits("/"), server.charges("")), (3, 1));
+    }
+}
+
+#[cfg(feature = "clients")]
+mod service {
+    use super::*;
+    printed!("Call other services from a handler");
+
+    #[tokio::test]
+    async fn works() {
+        for (fault, hits) in [(Step::status(503), 5), (Step::hang(), 1)] {
+            let (backend, url) = serve([fault]).await;
+            let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+            let front = format!("http://{}/", listener.local_addr().unwrap());
+            tokio::spawn(axum::serve(listener, app(client(), url)).into_future());
+            let answer = client().get(front).header("grpc-timeout", "2S").send().await.unwrap();
+            let is_final = answer.headers().contains_key("x-should-retry");
+            assert_eq!(
+                (answer.status().as_u16(), backend.hits("/"), is_final),
+                (502, hits, hits > 1)
+            );
+            assert!(backend.requests("/")[0].header("grpc-timeout").is_some());
+        }
+    }
+}
+
+mod hedge {
+    use super::*;
+    printed!("Hedge a slow read");
+
+    #[tokio::test]
+    async fn works() {
+        let usual = vec![Step::ok("5 EUR"); 32].into_iter();
+        let (_server, url) =
+            serve(usual.chain([Step::ok("5 EUR").stalled(), Step::ok("6 EUR")])).await;
+        let http = client();
+        for _ in 0..32 {
+            price(&http, &url).await.unwrap();
+        }
+        let (result, report) = quickly(price(&http, &url)).await;
+        assert_eq!((&*result.unwrap(), report.attempts()), ("6 EUR", 1));
+    }
+}
+
+mod failover {
+    use super::*;
+    printed!("Fail over to another endpoint");
+
+    #[tokio::test]
+    async fn works() {
+        let ((_second, good), http) = (serve([Step::ok("dark mode")]).await, client());
+        for fault in [Step::reset(), Step::status(503), Step::hang()] {
+            let (first, bad) = serve([fault]).await;
+            let calls = (0..100).map(|_| settings(&http, [&bad, &good]));
+            assert!(futures_util::future::join_all(calls).await.iter().all(Result::is_ok));
+            assert_eq!(first.hits("/"), 100);
+        }
     }
 }
 
