@@ -1,6 +1,9 @@
 //! Small questions about tokens, and the edit of a group.
 
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
+use syn::{Expr, Token};
 
 pub fn is_punct(token: &TokenTree, character: char) -> bool {
     matches!(token, TokenTree::Punct(punct) if punct.as_char() == character)
@@ -22,6 +25,12 @@ pub fn is_call(after: &[TokenTree]) -> bool {
     after
         .first()
         .is_some_and(|next| group_of(next, Delimiter::Parenthesis).is_some() || is_punct(next, ':'))
+}
+
+/// The expressions in the parentheses of a call.
+pub fn arguments(group: &Group) -> Option<Vec<Expr>> {
+    let list = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(group.stream()).ok()?;
+    Some(list.into_iter().collect())
 }
 
 /// Whether `tokens` end with the dot of a field or a method, and not with those of a range.

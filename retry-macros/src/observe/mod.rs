@@ -14,9 +14,6 @@ use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use receiver::Receiver;
 use sends::Send;
-use syn::parse::Parser;
-use syn::punctuated::Punctuated;
-use syn::{Expr, Token};
 
 const READS: [&str; 9] = [
     "status",
@@ -141,9 +138,7 @@ impl Observer<'_> {
     ) -> Option<Edit> {
         let written = group_of(after.first()?, Delimiter::Parenthesis)?;
         let edited = self.inside(written).unwrap_or_else(|| written.clone());
-        let arguments =
-            Punctuated::<Expr, Token![,]>::parse_terminated.parse2(edited.stream()).ok()?;
-        let arguments: Vec<_> = arguments.into_iter().collect();
+        let arguments = crate::tokens::arguments(&edited)?;
         let [client @ .., request, extensions] = &arguments[..] else { return None };
         let span = Span::mixed_site().located_at(name.span());
         done.extend(quote_spanned!(span=> #name(#(#client,)* (#request).__retry_pass().__retry_sent(), #extensions)));

@@ -4,9 +4,7 @@ use super::receiver::{self, Receiver};
 use crate::tokens::{ends_with_path_separator, is_punct, is_word};
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::parse::Parser;
-use syn::punctuated::Punctuated;
-use syn::{Expr, Token};
+use syn::Expr;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Method {
@@ -45,22 +43,14 @@ impl<'a> Send<'a> {
         arguments: &Group,
         private: &'a TokenStream,
     ) -> Option<Self> {
-        let arguments =
-            Punctuated::<Expr, Token![,]>::parse_terminated.parse2(arguments.stream()).ok()?;
+        let arguments = crate::tokens::arguments(arguments)?;
         let method = match name.to_string().as_str() {
             "execute" => Method::Execute,
             "transaction" => Method::Transaction,
             _ => Method::Send,
         };
         let span = Span::mixed_site().located_at(name.span());
-        Some(Self {
-            method,
-            name,
-            turbofish,
-            arguments: arguments.into_iter().collect(),
-            private,
-            span,
-        })
+        Some(Self { method, name, turbofish, arguments, private, span })
     }
 
     /// Whether these could be the arguments, after the receiver, of the method that is watched.

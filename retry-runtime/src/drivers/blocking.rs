@@ -8,6 +8,9 @@ use std::any::type_name;
 use std::marker::PhantomData;
 use std::task::{Context, Waker};
 
+/// What `attempt` gives beside the outcome.
+type Typed<T, E, R> = (ResultTypes<T, E>, Returned<T, E, R>);
+
 impl Call<'_> {
     /// Waits until the next attempt may start, and makes it. See `attempt`.
     ///
@@ -20,7 +23,7 @@ impl Call<'_> {
         body: F,
         can_interrupt: fn(ResultTypes<R::Ok, R::Err>) -> bool,
         mut signal: impl Signal,
-    ) -> (ResultTypes<R::Ok, R::Err>, Returned<R::Ok, R::Err, R>) {
+    ) -> Typed<R::Ok, R::Err, R> {
         self.options.body_type = type_name::<F>;
         self.can_interrupt = can_interrupt(ResultTypes(PhantomData));
         if self.phase == Phase::New {

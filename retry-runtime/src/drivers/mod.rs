@@ -5,6 +5,7 @@
 
 mod blocking;
 pub(crate) mod call;
+mod events;
 mod finish;
 mod future;
 mod hedge;

@@ -1,23 +1,18 @@
 //! Ends an attempt: gathers what is known for the engine, and tells everyone what it decided.
 
 use super::call::{Call, Phase};
+use super::events::Describer;
 use super::options::Site;
 use crate::context::classify::ClassifyContext;
-use crate::context::key::IdempotencyKey;
 use crate::context::{self, scope, writes};
 use crate::engine::AttemptResult;
-use crate::engine::attempt_log::AttemptLog;
-use crate::telemetry::{self, logs, redact::Text};
-use crate::values::event::{BreakerState, Event, Next, Outcome, Stop, Unrepeatable};
+use crate::telemetry::{self, redact::Text};
+use crate::values::event::{Event, Next, Outcome, Stop, Unrepeatable};
 use crate::values::failure::{Failure, Verdict};
 use crate::values::interrupted::{Interrupted, Limit};
-use crate::values::time::Instant;
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
-
-/// Writes a failure's text, which is only done if someone reads it.
-pub(super) type Describer<'a> = &'a dyn Fn(&mut Text);
 
 impl Call<'_> {
     /// Ends the call with a value, unless a test wants that lost.
@@ -234,75 +229,5 @@ impl Call<'_> {
         };
         handler.has_given_up.fetch_or(has_given_up, Relaxed);
         handler.is_out_of_time.fetch_or(cause.is_some_and(|bound| bound.is_callers), Relaxed);
-    }
-
-    /// It works today, and the first fault would show only then that it is not retried.
-    fn warn_of_missing_key(&self) {
-        if self.ledger.lacks_own_key() && self.options.site().must_warn() {
-            logs::missing_key(self.options.name().text);
-        }
-    }
-
-    fn interrupted(&self, limit: Limit) -> Interrupted {
-        let (settings, attempts) = (self.options.settings(), self.engine.attempts());
-        let length = match limit {
-            Limit::Timeout => settings.timeout.map(|timeout| settings.grown(timeout, attempts)),
-            // Otherwise it was an enclosing call's.
-            Limit::Deadline => settings.deadline.filter(|&end| end <= self.elapsed()),
-            _ => None,
-        };
-        Interrupted {
-            function: Some(self.options.name().text),
-            length: length.map(Duration::from_nanos),
-            last_failure: self.engine.last_failure().map(str::to_owned),
-            ..Interrupted::new(limit, attempts)
-        }
-    }
-
-    /// A failure's text, fit for a log.
-    pub(super) fn redact(&self, describe: Describer<'_>) -> String {
-        let mut text = Text::default();
-        describe(&mut text);
-        text.finish(self.secrets().chain(self.ledger.secrets(text.raw())))
-    }
-
-    fn secrets(&self) -> impl Iterator<Item = &str> {
-        self.options.key().into_iter().flat_map(IdempotencyKey::secrets)
-    }
-
-    /// `log` is that of the attempt which has just ended, if one has.
-    fn event(&self, log: Option<&AttemptLog>, now: Instant, outcome: Outcome, next: Next) -> Event {
-        let (config, total) = (self.options.config(), now - self.engine.started());
-        let began = log.map_or(total, |log| Duration::from_nanos(log.began()));
-        let is_last = matches!(next, Next::Stop(_));
-        Event {
-            function: self.options.name().text,
-            attempt: log.map_or(self.engine.attempts(), AttemptLog::number),
-            max_attempts: config.settings.max.saturating_add(1),
-            elapsed: total.saturating_sub(began),
-            total,
-            outcome,
-            error: None,
-            status: None,
-            retry_after: None,
-            next,
-            may_have_applied: self.ledger.may_have_applied().filter(|_| is_last),
-            breaker: config.breaker.map(|breaker| breaker.state_at(now)),
-            unrepeatable: self
-                .ledger
-                .unrepeatable()
-                .filter(|_| next == Next::Stop(Stop::Unrepeatable)),
-        }
-    }
-
-    fn publish(&self, event: &Event) {
-        telemetry::publish(event, || self.options.name());
-    }
-
-    #[cold]
-    pub(super) fn log_breaker(&self, change: Option<BreakerState>) {
-        if let (Some(state), Some(breaker)) = (change, self.options.config().breaker) {
-            logs::breaker(self.options.name().text, state, breaker.open_for);
-        }
     }
 }

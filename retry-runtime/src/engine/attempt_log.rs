@@ -3,7 +3,8 @@
 use super::Spent;
 use crate::guards::Breaker;
 use crate::guards::breaker::{Probe, Ticket};
-use crate::values::failure::{Failure, Origin};
+use crate::values::failure::Failure;
+use crate::values::origin::Origin;
 use crate::values::policy::{Nanos, Settings};
 use crate::values::time::Instant;
 use std::time::Duration;

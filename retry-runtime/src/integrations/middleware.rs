@@ -1,6 +1,6 @@
 //! `reqwest-middleware`: its errors, its requests, and a middleware that retries.
 
-use super::http::request::is_safe;
+use super::http::methods::is_safe;
 use super::http::resend::{Resender, forbid_resend, layer_options};
 use super::http::time_left;
 use super::reqwest_013::support::exchange::{AnyRequest, Sending};

@@ -105,9 +105,7 @@ impl Interrupted {
     pub fn last_failure(&self) -> Option<&str> {
         self.last_failure.as_deref()
     }
-}
 
-impl Interrupted {
     /// The limit, whose it was, and the option that sets it.
     pub(crate) fn cause(&self) -> String {
         let (what, option) = match self.limit {

@@ -7,6 +7,7 @@ pub(crate) mod failure;
 pub(crate) mod interrupted;
 pub(crate) mod key_text;
 pub(crate) mod opinions;
+pub(crate) mod origin;
 pub(crate) mod policy;
 #[cfg(test)]
 mod tests;

@@ -1,8 +1,8 @@
 //! One breaker for each server, for a layer that calls many.
 
 use super::Breaker;
-use crate::values::failure::Origin;
 use crate::values::lock;
+use crate::values::origin::Origin;
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};

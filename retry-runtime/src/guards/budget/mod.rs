@@ -21,8 +21,8 @@ mod pace;
 mod tests;
 mod window;
 
-use crate::values::failure::Origin;
 use crate::values::lock;
+use crate::values::origin::Origin;
 use crate::values::time::Instant;
 use gate::{Gate, Member};
 use std::collections::HashMap;

@@ -1,6 +1,7 @@
 //! The rules of HTTP, on the types of the `http` crate, so that every client shares them.
 
 pub(crate) mod key_fields;
+pub(crate) mod methods;
 pub(crate) mod ranges;
 pub(crate) mod redirects;
 pub(crate) mod request;

@@ -1,15 +1,17 @@
 //! What a request risks, and what its answer then proves.
 
 use super::key_fields::{self, Fields};
+use super::methods::{is_idempotent, is_safe};
 use super::redirects::{NotConnected, Redirects};
 use super::response::Head;
 use crate::context;
 use crate::context::writes::{self, OpenWrite, Write};
 use crate::telemetry::logs;
 use crate::values::causes::{self, DynError};
-use crate::values::failure::{CONFLICT, Failure, Origin, host_and_port, split_url};
+use crate::values::failure::{CONFLICT, Failure};
 use crate::values::fingerprint;
 use crate::values::interrupted::{Interrupted, Limit};
+use crate::values::origin::{Origin, host_and_port, split_url};
 use http::{HeaderMap, Method};
 use std::io::ErrorKind;
 
@@ -17,38 +19,6 @@ use std::io::ErrorKind;
 const HIDES_REDIRECTS: bool = cfg!(target_os = "unknown");
 /// So much of a body tells it from another.
 const COMPARED_BYTES: usize = 4096;
-/// The methods that IANA's registry of HTTP methods calls safe, and the others that it calls idempotent.
-const SAFE: [&str; 9] =
-    ["GET", "HEAD", "OPTIONS", "PRI", "PROPFIND", "QUERY", "REPORT", "SEARCH", "TRACE"];
-const IDEMPOTENT: [&str; 27] = [
-    "PUT",
-    "DELETE",
-    "ACL",
-    "BASELINE-CONTROL",
-    "BIND",
-    "CHECKIN",
-    "CHECKOUT",
-    "COPY",
-    "LABEL",
-    "LINK",
-    "MERGE",
-    "MKACTIVITY",
-    "MKCALENDAR",
-    "MKCOL",
-    "MKREDIRECTREF",
-    "MKWORKSPACE",
-    "MOVE",
-    "ORDERPATCH",
-    "PROPPATCH",
-    "REBIND",
-    "UNBIND",
-    "UNCHECKOUT",
-    "UNLINK",
-    "UNLOCK",
-    "UPDATE",
-    "UPDATEREDIRECTREF",
-    "VERSION-CONTROL",
-];
 
 /// Any client's request.
 #[derive(Clone, Copy)]
@@ -89,10 +59,6 @@ fn without_origin(url: &str) -> &str {
     if url.starts_with('/') { url } else { split_url(url).1 }
 }
 
-pub(crate) fn is_safe(method: &Method) -> bool {
-    SAFE.contains(&method.as_str())
-}
-
 impl Outgoing<'_> {
     /// Shows the request to the running attempts, which may refuse it.
     pub fn begin(self) -> Result<Exchange, Interrupted> {
@@ -109,7 +75,7 @@ impl Outgoing<'_> {
         let fields = Fields { headers: self.headers, target: without_origin(url), body: self.body };
         let stated_key = key_fields::stated_key(self.headers);
         let write = Write {
-            needs_key: !IDEMPOTENT.contains(&self.method.as_str()),
+            needs_key: !is_idempotent(self.method),
             stated_key: stated_key.as_deref(),
             holds_key: &|ledger| fields.hold_key(ledger),
             content: &|| self.content(),

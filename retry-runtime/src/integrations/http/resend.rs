@@ -6,7 +6,7 @@ use crate::context::writes::Claim;
 use crate::drivers::call::Call;
 use crate::drivers::options::{OwnedOverrides, Site, Source};
 use crate::values::event::Unrepeatable;
-use crate::values::failure::Origin;
+use crate::values::origin::Origin;
 use crate::values::policy::Policy;
 use http::Method;
 use std::borrow::Cow;

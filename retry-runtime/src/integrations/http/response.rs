@@ -4,7 +4,8 @@ use super::time_left::OUT_OF_TIME;
 use super::waits;
 use crate::context::{self, writes};
 use crate::integrations::watch::Reply;
-use crate::values::failure::{Failure, Origin, Verdict, is_refusal};
+use crate::values::failure::{Failure, Verdict, is_refusal};
+use crate::values::origin::Origin;
 use http::header::{CONTENT_LENGTH, RETRY_AFTER, TRANSFER_ENCODING};
 use http::{HeaderMap, Response, StatusCode, Version};
 
