@@ -43,7 +43,7 @@ fn without_a_budget_that_server_stays_down() {
 }
 
 #[test]
-fn a_server_with_room_loses_nothing() {
+fn a_server_with_room_gets_its_calls() {
     assert_reached(scenarios::with_room(), Naming::Requests);
     assert_reached(scenarios::with_room(), Naming::Errors);
 }
