@@ -28,6 +28,15 @@ impl Deadline {
         Bound { left, length: self.length, is_callers: self.is_callers }
     }
 
+    /// How long after `start` it ends. On its own clock that needs no look at the time.
+    fn after(&self, start: Instant, clock: Clock) -> Duration {
+        if clock == self.clock {
+            self.length.saturating_add(self.started - start).saturating_sub(start - self.started)
+        } else {
+            self.bound().left.saturating_add(clock.now() - start)
+        }
+    }
+
     /// It can only shorten the time that `scope` has.
     pub fn apply(self, scope: &mut Scope) {
         if scope.deadline.is_none_or(|outer| self.bound().left < outer.bound().left) {
@@ -40,6 +49,11 @@ impl Deadline {
 #[inline]
 pub(crate) fn bound() -> Option<Bound> {
     scope::read(|scope| scope.deadline.as_ref().map(Deadline::bound))
+}
+
+/// How long after `start` the innermost `within` ends.
+pub(crate) fn end_after(start: Instant, clock: Clock) -> Option<Duration> {
+    scope::read(|scope| scope.deadline.map(|deadline| deadline.after(start, clock)))
 }
 
 /// Ends every retried call in `future` within `time` from now, each with its own error.

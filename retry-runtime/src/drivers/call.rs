@@ -95,7 +95,7 @@ impl<'a> Call<'a> {
     fn first_entrance(&mut self) -> Entrance {
         context::with_innermost(Frame::go_on);
         let mut entrance = self.entrance(self.can_interrupt);
-        entrance.is_late = within::bound().is_some_and(|bound| bound.left.is_zero());
+        entrance.is_late = self.end_of_within() == 0;
         if let Some(key) = self.options.key() {
             let id = WriteId::new();
             self.ledger = Ledger::keyed(key.shared_text(), self.options.site().key_in, id);
@@ -195,7 +195,7 @@ impl<'a> Call<'a> {
 
     #[inline(never)]
     pub(super) fn end_of_within(&self) -> Nanos {
-        within::bound().map_or(NEVER, |bound| nanos(bound.left).saturating_add(self.elapsed()))
+        within::end_after(self.engine.started(), self.clock).map_or(NEVER, nanos)
     }
 
     #[inline]

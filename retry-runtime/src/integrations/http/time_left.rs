@@ -1,10 +1,11 @@
 //! The headers in which a caller tells a server how long it will wait.
 
 use crate::context;
-use http::{HeaderMap, HeaderValue};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use std::time::Duration;
 
-const GRPC_TIMEOUT: &str = "grpc-timeout";
+const GRPC_TIMEOUT: HeaderName = HeaderName::from_static("grpc-timeout");
+const ENVOY_TIMEOUT: HeaderName = HeaderName::from_static("x-envoy-expected-rq-timeout-ms");
 /// On an answer that failed because the time that its caller gave had run out.
 pub(crate) const OUT_OF_TIME: &str = "x-caller-timeout";
 /// gRPC's units, in nanoseconds.
@@ -61,7 +62,7 @@ pub(crate) fn stated(headers: &HeaderMap) -> Option<Duration> {
         })
     });
     // To Envoy, zero means no limit.
-    let envoy = texts("x-envoy-expected-rq-timeout-ms")
+    let envoy = texts(ENVOY_TIMEOUT)
         .filter_map(|text| text.trim().parse::<u64>().ok().filter(|&millis| millis > 0))
         .map(|millis| u128::from(millis) * 1_000_000);
     Some(Duration::from_nanos(grpc.chain(envoy).min()?.try_into().ok()?))
