@@ -27,6 +27,7 @@
 //! | `reqwest-middleware` | Verdicts for its errors, observation of its requests, and `RetryMiddleware`. |
 //! | `tower` | `RetryLayer` and `ServerLayer`. |
 //! | `tonic` | Verdicts for `Status`, and `grpc-retry-pushback-ms`. |
+//! | `http`, `h2` | Verdicts for `http::Response` and hyper's errors, and for h2's own. The features above bring those that they need. |
 //! | `sqlx` | Verdicts for its errors, and observation of commits. |
 //! | `serde` | Loading and saving a [`Policy`], and serializing an [`IdempotencyKey`]. |
 //! | `testing` | Wrappers that skip waits, turn retries off and seed the jitter. |
