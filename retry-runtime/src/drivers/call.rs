@@ -24,8 +24,6 @@ pub struct Call<'a> {
     pub(super) phase: Phase,
     pub(super) clock: Clock,
     claim: Claim,
-    /// When a first attempt is cut. Every poll needs it.
-    first_limit: Nanos,
     /// Whether the function's error can be made from `Interrupted`.
     pub(super) can_interrupt: bool,
     /// Whether `stop_on` is ready.
@@ -57,7 +55,6 @@ impl<'a> Call<'a> {
         let claim = if options.site().has(Site::REASON) { Claim::Reasoned } else { Claim::Plain };
         Self {
             claim,
-            first_limit: options.settings().first_limit(),
             engine: Engine::new(clock.now()),
             ledger: Ledger::default(),
             log: AttemptLog::new(1, 0),
@@ -156,7 +153,7 @@ impl<'a> Call<'a> {
 
     #[inline]
     pub(super) fn info(&self) -> CallInfo {
-        let first_limit = self.first_limit;
+        let first_limit = self.options.settings().first_limit();
         CallInfo {
             limit: if self.log.number() == 1 { first_limit } else { self.limit() },
             started: self.engine.started(),
