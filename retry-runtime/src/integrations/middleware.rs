@@ -98,9 +98,11 @@ impl Middleware for RetryMiddleware {
         extensions: &mut Extensions,
         next: Next<'_>,
     ) -> Result<Response> {
-        let mut call = self.0.clone().into_call(|| request.outgoing());
         let (extensions, sends_time_left) = (Held::Callers(extensions), self.0.sends_time_left);
-        call.retry(&mut Handled { request: Some(request), extensions, next, sends_time_left }).await
+        // Moved before anything borrows it, or the future would keep room for it twice.
+        let mut handled = Handled { request: Some(request), extensions, next, sends_time_left };
+        let outgoing = || handled.request.as_ref().expect("it has just been set").outgoing();
+        self.0.clone().into_call(outgoing).retry(&mut handled).await
     }
 }
 
@@ -142,6 +144,12 @@ impl Operation for Handled<'_, '_> {
     }
 
     async fn attempt(&mut self) -> Result<Response> {
+        self.send().await
+    }
+}
+
+impl Handled<'_, '_> {
+    fn send(&mut self) -> impl Future<Output = Result<Response>> {
         let mut request = self.request.as_ref().and_then(Request::try_clone).unwrap_or_else(|| {
             forbid_resend();
             self.request.take().expect("a request that was taken is not retried")
@@ -150,7 +158,6 @@ impl Operation for Handled<'_, '_> {
             time_left::add(request.headers_mut());
         }
         Sending::new(Ok(request), |request| self.next.clone().run(request, self.extensions.get()))
-            .await
     }
 }
 

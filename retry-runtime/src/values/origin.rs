@@ -16,20 +16,15 @@ impl Origin {
     }
 }
 
+/// Of a URL. Any other name is taken whole.
 pub(crate) fn host_and_port(server: &str) -> &str {
-    split_url(server).0
-}
-
-/// A URL's host and port, and all that follows them. Any other name is taken whole.
-pub(crate) fn split_url(url: &str) -> (&str, &str) {
     // Each request passes here, and on short text a loop is much faster than `str`'s searches.
-    let mut colons = url.bytes().enumerate().filter(|&(_, byte)| byte == b':');
-    let Some(rest) = colons.find_map(|(colon, _)| url[colon + 1..].strip_prefix("//")) else {
-        return (url, "");
+    let mut colons = server.bytes().enumerate().filter(|&(_, byte)| byte == b':');
+    let Some(rest) = colons.find_map(|(colon, _)| server[colon + 1..].strip_prefix("//")) else {
+        return server;
     };
     let end = rest.bytes().position(|byte| matches!(byte, b'/' | b'?' | b'#'));
-    let (authority, target) = rest.split_at(end.unwrap_or(rest.len()));
-    (without_user(authority), target)
+    without_user(&rest[..end.unwrap_or(rest.len())])
 }
 
 pub(crate) fn without_user(authority: &str) -> &str {

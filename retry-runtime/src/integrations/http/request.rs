@@ -11,7 +11,7 @@ use crate::values::causes::{self, DynError};
 use crate::values::failure::{CONFLICT, Failure};
 use crate::values::fingerprint;
 use crate::values::interrupted::{Interrupted, Limit};
-use crate::values::origin::{Origin, host_and_port, split_url};
+use crate::values::origin::{Origin, host_and_port};
 use http::{HeaderMap, Method};
 use std::io::ErrorKind;
 
@@ -24,8 +24,10 @@ const COMPARED_BYTES: usize = 4096;
 #[derive(Clone, Copy)]
 pub(crate) struct Outgoing<'a> {
     pub method: &'a Method,
-    /// The whole URL, or if the client follows no redirects, its path and query.
+    /// What its response names as its URL, unless it is redirected.
     pub url: &'a str,
+    /// The path and the query.
+    pub target: &'a str,
     pub server: &'a str,
     pub headers: &'a HeaderMap,
     /// `None` if it can't be inspected.
@@ -45,20 +47,6 @@ struct SentWrite {
     redirects: Redirects,
 }
 
-/// A response's URL has lost it, since it is never sent.
-fn without_fragment(url: &str) -> &str {
-    url.split_once('#').map_or(url, |(sent, _)| sent)
-}
-
-/// The path and query of a URL, or of what is only that already.
-pub(crate) fn target_of(url: &str) -> &str {
-    without_origin(without_fragment(url))
-}
-
-fn without_origin(url: &str) -> &str {
-    if url.starts_with('/') { url } else { split_url(url).1 }
-}
-
 impl Outgoing<'_> {
     /// Shows the request to the running attempts, which may refuse it.
     pub fn begin(self) -> Result<Exchange, Interrupted> {
@@ -71,8 +59,7 @@ impl Outgoing<'_> {
         if is_safe(self.method) || writes::are_read_only() {
             return Ok(Exchange { is_in_body, write: None });
         }
-        let url = without_fragment(self.url);
-        let fields = Fields { headers: self.headers, target: without_origin(url), body: self.body };
+        let fields = Fields { headers: self.headers, target: self.target, body: self.body };
         let stated_key = key_fields::stated_key(self.headers);
         let write = Write {
             needs_key: !is_idempotent(self.method),
@@ -84,7 +71,7 @@ impl Outgoing<'_> {
         if write.reuses_key {
             logs::reused_key(host_and_port(self.server));
         }
-        let (url, redirects) = (fingerprint(url), Redirects::of(fields.target));
+        let (url, redirects) = (fingerprint(self.url), Redirects::of(fields.target));
         Ok(Exchange { is_in_body, write: Some(SentWrite { write, url, redirects }) })
     }
 
@@ -112,7 +99,9 @@ impl SentWrite {
 
 impl Exchange {
     pub fn answered(self, head: Head<'_>) {
-        let last_url = || head.url.map(|last| fingerprint(without_fragment(last)));
+        let last_url = || {
+            head.url.map(|last| fingerprint(last.split_once('#').map_or(last, |(sent, _)| sent)))
+        };
         if let Some(SentWrite { write, .. }) =
             self.write.filter(|sent| sent.has_ended_at(last_url()))
         {

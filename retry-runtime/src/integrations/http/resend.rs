@@ -1,6 +1,6 @@
 //! What the middleware and the layer share: their options, and the call that these make of a request.
 
-use super::request::{Outgoing, target_of};
+use super::request::Outgoing;
 use crate::context;
 use crate::context::writes::Claim;
 use crate::drivers::call::Call;
@@ -37,8 +37,8 @@ impl Resender {
     #[inline]
     pub fn into_call<'r>(mut self, request: impl Fn() -> Outgoing<'r>) -> Call<'static> {
         let is_idempotent = self.idempotent.as_ref().is_some_and(|is_idempotent| {
-            let Outgoing { method, url, .. } = request();
-            is_idempotent(method, target_of(url).split('?').next().unwrap_or_default())
+            let Outgoing { method, target, .. } = request();
+            is_idempotent(method, target.split('?').next().unwrap_or_default())
         });
         let breaker = self.options.breaker.as_ref();
         if let Some(Cow::Owned(own)) =

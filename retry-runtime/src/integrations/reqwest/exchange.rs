@@ -1,6 +1,6 @@
 //! Shows reqwest's requests and responses to the running attempts.
 
-use super::reqwest;
+use super::reqwest::{self, Url};
 use crate::integrations::http::request::{Exchange, Outgoing, never_sent};
 use crate::integrations::http::response::Head;
 use crate::integrations::watch::Watched;
@@ -21,6 +21,18 @@ pub(crate) trait AnyRequest {
     fn outgoing(&self) -> Outgoing<'_>;
 }
 
+/// All but the fragment.
+pub(super) fn sent_part(url: &Url) -> &str {
+    let text = url.as_str();
+    &text[..text.len() - url.fragment().map_or(0, |fragment| "#".len() + fragment.len())]
+}
+
+/// The path and the query.
+pub(super) fn target_of(url: &Url) -> &str {
+    let (sent, query) = (sent_part(url), url.query().map_or(0, |query| "?".len() + query.len()));
+    &sent[sent.len() - query - url.path().len()..]
+}
+
 /// Makes the types of the async or the blocking client known.
 macro_rules! observed {
     ($module:ident) => {
@@ -29,12 +41,12 @@ macro_rules! observed {
         impl AnyRequest for $module::Request {
             fn outgoing(&self) -> $crate::integrations::http::request::Outgoing<'_> {
                 let body = self.body().map_or(Some(&[][..]), $module::Body::as_bytes);
-                let (method, url, headers) = (self.method(), self.url().as_str(), self.headers());
                 $crate::integrations::http::request::Outgoing {
-                    method,
-                    url,
-                    server: url,
-                    headers,
+                    method: self.method(),
+                    url: sent_part(self.url()),
+                    target: target_of(self.url()),
+                    server: $crate::values::origin::without_user(self.url().authority()),
+                    headers: self.headers(),
                     body,
                 }
             }

@@ -137,9 +137,12 @@ where
 fn outgoing<B>(request: &Request<B>) -> Outgoing<'_> {
     let (uri, headers) = (request.uri(), request.headers());
     let authority = uri.authority().map(|authority| without_user(authority.as_str()));
+    let target = uri.path_and_query().map_or("", PathAndQuery::as_str);
     Outgoing {
         method: request.method(),
-        url: uri.path_and_query().map_or("", PathAndQuery::as_str),
+        // Its responses name none.
+        url: target,
+        target,
         server: authority.or_else(|| headers.get(HOST)?.to_str().ok()).unwrap_or(""),
         headers,
         body: None,

@@ -1,8 +1,8 @@
 //! A client with timeouts, which also shows what a write needs to count as refused.
 
 use super::reqwest::{self, redirect};
+use super::target_of;
 use crate::integrations::http::redirects::{NotConnected, Redirects};
-use crate::integrations::http::request::target_of;
 use std::pin::Pin;
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll};
@@ -39,7 +39,7 @@ pub fn client_builder() -> reqwest::ClientBuilder {
     let policy = Arc::downgrade(&usual);
     let count = move |attempt: redirect::Attempt<'_>| {
         if let Some(first) = attempt.previous().first() {
-            Redirects::of(target_of(first.as_str())).add();
+            Redirects::of(target_of(first)).add();
         }
         usual.redirect(attempt)
     };

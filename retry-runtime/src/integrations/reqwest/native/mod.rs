@@ -5,7 +5,7 @@ mod download;
 mod interrupted;
 pub(super) mod multipart;
 
-use super::exchange::{AnyRequest, AnyResponse, end, observed};
+use super::exchange::{AnyRequest, AnyResponse, end, observed, sent_part, target_of};
 use super::reqwest::{self, blocking};
 use crate::integrations::http::request::never_sent;
 use crate::integrations::http::response::{Accounted, Head};
