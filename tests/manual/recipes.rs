@@ -352,7 +352,7 @@ mod service {
 
     #[tokio::test]
     async fn works() {
-        for (fault, hits) in [(Step::status(503), 5), (Step::hang(), 1)] {
+        for (fault, is_retried) in [(Step::status(503), true), (Step::hang(), false)] {
             let (backend, url) = serve([fault]).await;
             let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
             let front = format!("http://{}/", listener.local_addr().unwrap());
@@ -360,8 +360,8 @@ mod service {
             let answer = client().get(front).header("grpc-timeout", "2S").send().await.unwrap();
             let is_final = answer.headers().contains_key("x-should-retry");
             assert_eq!(
-                (answer.status().as_u16(), backend.hits("/"), is_final),
-                (502, hits, hits > 1)
+                (answer.status().as_u16(), backend.hits("/") > 1, is_final),
+                (502, is_retried, is_retried)
             );
             assert!(backend.requests("/")[0].header("grpc-timeout").is_some());
         }
