@@ -38,7 +38,8 @@ impl Call<'_> {
         describe: Describe<E>,
         store: ResultStore<T, E, K>,
     ) -> bool {
-        if self.succeed_with(outcome.as_ref(), &values) {
+        let is_success = matches!(outcome, Some(Ok(value)) if values.until.is_none() && !(values.is_error)(value));
+        if is_success && self.succeed() {
             return true;
         }
         match self.decide(kept, outcome.take(), errors, values, interrupt, describe, store) {
@@ -46,18 +47,6 @@ impl Call<'_> {
             Continue(pause) => pause.keep(kept, store),
         }
         outcome.is_some()
-    }
-
-    /// Ends the call if the outcome is plainly a success.
-    #[inline(always)]
-    #[expect(clippy::inline_always, reason = "it folds to one test")]
-    pub(super) fn succeed_with<T, E>(
-        &mut self,
-        outcome: Option<&Result<T, E>>,
-        values: &ValueJudge<'_, T>,
-    ) -> bool {
-        matches!(outcome, Some(Ok(value)) if values.until.is_none() && !(values.is_error)(value))
-            && self.succeed()
     }
 
     /// The first half of `finish`, for a call that has a hook to run.

@@ -52,9 +52,21 @@ impl Call<'_> {
         pause: &'p Pause<T, E>,
         hook: impl FnOnce(Option<&'p E>, &'p Event) -> R,
     ) -> R {
+        let error = pause.result.as_ref().and_then(|result| result.as_ref().err());
+        self.in_hook(|| hook(error, &pause.event))
+    }
+
+    /// Calls the `on_retry` that a layer keeps in its options, if there is one.
+    pub(super) fn call_layers_hook(&self, event: &Event) {
+        if let Some(hook) = self.options.owned().and_then(|owned| owned.on_retry.as_ref()) {
+            self.in_hook(|| hook(event));
+        }
+    }
+
+    fn in_hook<R>(&self, code: impl FnOnce() -> R) -> R {
         let (mut log, mut ledger, info) = self.hook_frame();
         let _entered = context::enter(&mut log, &mut ledger, info);
-        hook(pause.result.as_ref().and_then(|result| result.as_ref().err()), &pause.event)
+        code()
     }
 
     /// Runs a hook's future. The deadline and the wait's own checks follow if it is cut.

@@ -7,7 +7,6 @@ use super::results::{ErrorJudge, Kept, ResultStore, ValueJudge, returned};
 use crate::telemetry::redact::Text;
 use crate::values::failure::Failure;
 use crate::values::interrupted::Interrupted;
-use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
 /// Something that can be tried again.
@@ -70,38 +69,15 @@ impl Call<'_> {
         }
     }
 
-    /// `finish`, with the hook of the call's options.
+    /// `finish`, with what the operation's types give.
     #[inline]
     pub(crate) fn conclude<O: Operation>(
         &mut self,
         kept: &mut Option<Kept<O::Error>>,
         outcome: &mut Option<Outcome<O>>,
     ) -> bool {
-        if self.succeed_with(outcome.as_ref(), &O::values()) {
-            return true;
-        }
-        let (errors, store) =
-            (ErrorJudge { built_in: O::Error::judge, when: None }, ResultStore::errors());
-        let interrupt = Some(&O::Error::interrupted as _);
-        match self.decide(
-            kept,
-            outcome.take(),
-            errors,
-            O::values(),
-            interrupt,
-            O::Error::describe,
-            store,
-        ) {
-            Break(end) => *outcome = Some(end.result),
-            Continue(pause) => {
-                if let Some(hook) =
-                    self.options.owned().and_then(|options| options.on_retry.clone())
-                {
-                    self.call_hook(&pause, |_, event| hook(event));
-                }
-                pause.keep(kept, store);
-            }
-        }
-        outcome.is_some()
+        let errors = ErrorJudge { built_in: O::Error::judge, when: None };
+        let (interrupt, describe) = (Some(&O::Error::interrupted as _), O::Error::describe);
+        self.finish(kept, outcome, errors, O::values(), interrupt, describe, ResultStore::errors())
     }
 }

@@ -127,6 +127,7 @@ impl Call<'_> {
             Next::Wait(wait) => {
                 self.phase = Phase::Waiting;
                 self.must_yield = situation.skips_waits || wait.is_zero();
+                self.call_layers_hook(&event);
             }
             Next::Stop(stop) => {
                 self.tell_handler(stop, Some(failure));
