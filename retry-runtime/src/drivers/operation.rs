@@ -2,11 +2,11 @@
 
 use super::call::Call;
 use super::hedge::race;
-use super::options::OwnedOverrides;
 use super::results::{ErrorJudge, Kept, ResultStore, ValueJudge, returned};
 use crate::telemetry::redact::Text;
 use crate::values::failure::Failure;
 use crate::values::interrupted::Interrupted;
+use std::pin::Pin;
 use std::sync::Arc;
 
 /// Something that can be tried again.
@@ -31,35 +31,28 @@ pub(crate) trait OperationError: Sized {
     fn interrupted(interrupted: Interrupted) -> Self;
 }
 
-/// An attempt that is a race of forks.
-pub(crate) async fn hedged<O: Operation>(
-    options: Arc<OwnedOverrides>,
-    first: O,
-    mut spare: O,
-) -> Outcome<O> {
-    let run = |mut fork: O| async move { fork.attempt().await };
-    race(&options.borrowed(), run(first), || spare.fork().map(run), O::values().is_error).await
-}
-
 impl Call<'_> {
-    /// What [`hedged`] needs, if the call's options ask for it and the operation allows it.
+    /// An attempt that is a race of forks, if the call's options ask for it and the operation allows it.
+    ///
+    /// It is boxed, so that a call without `hedge` is no larger for it.
     #[inline]
-    pub(crate) fn forks<O: Operation>(
+    pub(crate) fn race<O: Operation>(
         &self,
         operation: &mut O,
-    ) -> Option<(Arc<OwnedOverrides>, O, O)> {
-        let options = self.options.owned().filter(|options| options.hedger.is_some())?;
-        Some((Arc::clone(options), operation.fork()?, operation.fork()?))
+    ) -> Option<Pin<Box<impl Future<Output = Outcome<O>> + use<O>>>> {
+        let options = Arc::clone(self.options.owned().filter(|options| options.hedger.is_some())?);
+        let (first, mut spare) = (operation.fork()?, operation.fork()?);
+        Some(Box::pin(async move {
+            let run = |mut fork: O| async move { fork.attempt().await };
+            race(&options.borrowed(), run(first), || spare.fork().map(run), O::values().is_error)
+                .await
+        }))
     }
 
     pub(crate) async fn retry<O: Operation>(&mut self, operation: &mut O) -> Outcome<O> {
         let mut kept = None;
         loop {
-            // Boxed, so that a call without `hedge` is no larger for it.
-            let race = self
-                .forks(operation)
-                .map(|(options, first, spare)| Box::pin(hedged(options, first, spare)));
-            let (mut outcome, ..) = match race {
+            let (mut outcome, ..) = match self.race(operation) {
                 Some(race) => self.attempt(&mut kept, race, |_| true, ()).await,
                 None => self.attempt(&mut kept, operation.attempt(), |_| true, ()).await,
             };

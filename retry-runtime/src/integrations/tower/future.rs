@@ -2,7 +2,7 @@
 
 use super::client::CopyRequest;
 use crate::drivers::call::Call;
-use crate::drivers::operation::{Operation, OperationError, hedged};
+use crate::drivers::operation::{Operation, OperationError};
 use crate::drivers::results::{Kept, ValueJudge, returned};
 use crate::integrations::http::methods::is_safe;
 use crate::integrations::http::request::{Exchange, Outgoing};
@@ -107,9 +107,7 @@ where
         let call = this.call.as_mut().expect("the first poll has made it");
         loop {
             if this.attempt.is_none() && this.race.is_none() {
-                if let Some((options, first, spare)) = call.forks(this.resend) {
-                    *this.race = Some(Box::pin(hedged(options, first, spare)));
-                }
+                *this.race = call.race(this.resend).map(|race| race as _);
             }
             let attempt = |cx: &mut Context<'_>| match this.race {
                 Some(race) => race.as_mut().poll(cx),
@@ -239,8 +237,10 @@ where
 
     /// Copies that ran side by side could share the position of a body that is not empty.
     fn fork(&mut self) -> Option<Self> {
-        let request = self.request.as_ref().filter(|request| is_safe(request.method()))?;
-        let request = Some((self.length.unwrap_or(0) == 0).then(|| self.copier.copy(request))??);
+        let is_empty = self.length.unwrap_or(0) == 0;
+        let request =
+            self.request.as_ref().filter(|request| is_empty && is_safe(request.method()))?;
+        let request = Some(self.copier.copy(request)?);
         let clone = self.service.clone();
         let (service, is_ready) =
             (mem::replace(&mut self.service, clone), mem::take(&mut self.is_ready));
