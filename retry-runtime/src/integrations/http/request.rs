@@ -3,7 +3,7 @@
 use super::key_fields::{self, Fields};
 use super::methods::{is_idempotent, is_safe};
 use super::redirects::{NotConnected, Redirects};
-use super::response::Head;
+use super::response::AnyResponse;
 use crate::context;
 use crate::context::writes::{self, OpenWrite, Write};
 use crate::telemetry::logs;
@@ -36,8 +36,8 @@ pub(crate) struct Outgoing<'a> {
 
 /// A request that has been sent. If it is dropped, its outcome stays unknown.
 pub(crate) struct Exchange {
-    /// Whether a body may look at the response again, which must then be marked as `Accounted`.
-    pub is_in_body: bool,
+    /// Whether a body may look at the response again, which must then be marked.
+    is_in_body: bool,
     write: Option<SentWrite>,
 }
 
@@ -84,27 +84,25 @@ impl Outgoing<'_> {
     }
 }
 
-impl SentWrite {
-    /// Whether the request that has ended was this one, as far as that shows. A server may commit and
-    /// then redirect, and nothing that follows, nor an error that is made from it, speaks for the write.
-    fn has_ended_at(&self, last_url: Option<u64>) -> bool {
-        let is_redirected =
-            last_url.is_some_and(|last| last != self.url) || self.redirects.any_since();
-        if is_redirected {
-            context::for_each(|frame| frame.ledger.set_last_write(None));
-        }
-        !is_redirected
-    }
-}
-
 impl Exchange {
-    pub fn answered(self, head: Head<'_>) {
-        let last_url = || {
-            head.url.map(|last| fingerprint(last.split_once('#').map_or(last, |(sent, _)| sent)))
-        };
-        if let Some(SentWrite { write, .. }) =
-            self.write.filter(|sent| sent.has_ended_at(last_url()))
-        {
+    /// Gives its write, unless that is seen to have been redirected. A server may commit and then
+    /// redirect, and nothing that follows, nor an error that is made from it, speaks for the write.
+    fn end(self, last_url: Option<&str>) -> Option<OpenWrite> {
+        let SentWrite { write, url, redirects } = self.write?;
+        let last_url = last_url.map(|last| last.split_once('#').map_or(last, |(sent, _)| sent));
+        if last_url.is_some_and(|last| fingerprint(last) != url) || redirects.any_since() {
+            context::for_each(|frame| frame.ledger.set_last_write(None));
+            return None;
+        }
+        Some(write)
+    }
+
+    pub fn answered(self, response: &mut impl AnyResponse) {
+        if self.is_in_body {
+            response.mark();
+        }
+        let head = response.head();
+        if let Some(write) = self.end(head.url) {
             // A conflict may be with this very write.
             let is_conflict = write.has_key && head.status == CONFLICT;
             if head.is_refusal() && !is_conflict && !HIDES_REDIRECTS {
@@ -116,7 +114,7 @@ impl Exchange {
 
     /// A connection that was never made is a refusal, unless a redirect may have come first.
     pub fn failed(self, error: &DynError, failure: Failure) {
-        if let Some(SentWrite { write, .. }) = self.write.filter(|sent| sent.has_ended_at(None)) {
+        if let Some(write) = self.end(None) {
             // Only reqwest's errors have a URL, and only reqwest follows redirects.
             let is_unsent = match failure.url {
                 Some(_) => causes::find::<NotConnected>(error).is_some(),

@@ -38,17 +38,39 @@ pub(crate) struct Head<'a> {
     pub url: Option<&'a str>,
 }
 
-/// Marks a response whose request was seen too.
+/// Any client's response.
+pub(crate) trait AnyResponse {
+    fn head(&self) -> Head<'_>;
+    /// Says that its request was seen too.
+    fn mark(&mut self);
+    fn is_marked(&self) -> bool;
+}
+
+/// The mark of a response that has extensions.
 #[derive(Clone, Copy)]
 pub(crate) struct Accounted;
 
 classified!(StatusCode, |status| Failure::default().with_status(status.as_u16()));
 
-classified!(Response<B>, |response| Head::of(response).failure(), B);
+classified!(Response<B>, |response| response.head().failure(), B);
+
+impl<B> AnyResponse for Response<B> {
+    fn head(&self) -> Head<'_> {
+        Head { status: self.status(), version: self.version(), headers: self.headers(), url: None }
+    }
+
+    fn mark(&mut self) {
+        self.extensions_mut().insert(Accounted);
+    }
+
+    fn is_marked(&self) -> bool {
+        self.extensions().get::<Accounted>().is_some()
+    }
+}
 
 impl<B> Reply for Response<B> {
     fn note(&self) {
-        Head::of(self).note(self.extensions().get::<Accounted>().is_some());
+        self.head().note(self.is_marked());
     }
 
     fn is_error(&self) -> bool {
@@ -61,12 +83,7 @@ pub(crate) fn is_error(status: StatusCode) -> bool {
     status.is_client_error() || status.is_server_error()
 }
 
-impl<'a> Head<'a> {
-    pub fn of<B>(response: &'a Response<B>) -> Self {
-        let (status, version) = (response.status(), response.version());
-        Self { status, version, headers: response.headers(), url: None }
-    }
-
+impl Head<'_> {
     pub fn failure(self) -> Failure {
         let should_retry = self
             .flag("x-should-retry")

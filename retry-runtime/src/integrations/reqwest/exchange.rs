@@ -2,20 +2,12 @@
 
 use super::reqwest::{self, Url};
 use crate::integrations::http::request::{Exchange, Outgoing, never_sent};
-use crate::integrations::http::response::Head;
+use crate::integrations::http::response::AnyResponse;
 use crate::integrations::watch::Watched;
 use crate::values::classify::Classify;
 use std::error::Error;
 use std::pin::Pin;
 use std::task::{Context, Poll};
-
-/// What the async and the blocking types have in common.
-pub(crate) trait AnyResponse {
-    fn head(&self) -> Head<'_>;
-    /// Says that its request was seen too.
-    fn mark(&mut self);
-    fn is_marked(&self) -> bool;
-}
 
 pub(crate) trait AnyRequest {
     fn outgoing(&self) -> Outgoing<'_>;
@@ -75,12 +67,7 @@ pub(crate) fn end<R: AnyResponse, E: Classify + Error + 'static>(
     result: &mut Result<R, E>,
 ) {
     match result {
-        Ok(response) => {
-            if exchange.is_in_body {
-                response.mark();
-            }
-            exchange.answered(response.head());
-        }
+        Ok(response) => exchange.answered(response),
         Err(error) => exchange.failed(error, error.failure()),
     }
 }

@@ -1,8 +1,7 @@
 //! reqwest in a browser or in Node, where it calls `fetch`.
 
-use super::exchange::AnyResponse;
 use super::reqwest;
-use crate::integrations::http::response::Head;
+use crate::integrations::http::response::{AnyResponse, Head};
 use crate::values::causes;
 use crate::values::failure::Failure;
 use crate::values::interrupted::{Interrupted, Limit};

@@ -7,7 +7,6 @@ use crate::drivers::results::{Kept, ValueJudge, returned};
 use crate::integrations::http::methods::is_safe;
 use crate::integrations::http::request::{Exchange, Outgoing};
 use crate::integrations::http::resend::{Resender, forbid_resend};
-use crate::integrations::http::response::{Accounted, Head};
 use crate::integrations::http::time_left;
 use crate::integrations::watch::judge_responses;
 use crate::platform::Timer;
@@ -170,9 +169,13 @@ where
                     Self::send(service, self.next_request()?)?
                 }
                 Some(Projected::Called { future, exchange }) => {
-                    let mut result = ready!(future.poll(cx)).map_err(Into::into);
+                    let mut result = ready!(future.poll(cx)).map_err(Into::<BoxError>::into);
                     self.check_body();
-                    note(exchange.take().expect("polled after it was ready"), &mut result);
+                    let exchange = exchange.take().expect("polled after it was ready");
+                    match &mut result {
+                        Ok(response) => exchange.answered(response),
+                        Err(error) => exchange.failed(&**error, error.judge()),
+                    }
                     return Poll::Ready(result);
                 }
             };
@@ -208,18 +211,6 @@ where
             time_left::add(request.headers_mut());
         }
         Ok(request)
-    }
-}
-
-fn note<R>(exchange: Exchange, result: &mut Result<Response<R>, BoxError>) {
-    match result {
-        Ok(response) => {
-            if exchange.is_in_body {
-                response.extensions_mut().insert(Accounted);
-            }
-            exchange.answered(Head::of(response));
-        }
-        Err(error) => exchange.failed(&**error, error.judge()),
     }
 }
 

@@ -1,6 +1,6 @@
 //! A download that resumes by itself.
 
-use super::super::exchange::{AnyResponse, execute};
+use super::super::exchange::execute;
 use super::reqwest::{Client, Request, RequestBuilder, Response, StatusCode};
 use crate::drivers::call::Call;
 use crate::drivers::operation::Operation;
@@ -8,6 +8,7 @@ use crate::drivers::options::{Overrides, Site, Source};
 use crate::drivers::results::ValueJudge;
 use crate::integrations::http::methods::is_safe;
 use crate::integrations::http::ranges::{Part, Progress};
+use crate::integrations::http::response::AnyResponse;
 use crate::values::policy::{Policy, Settings};
 use bytes::Bytes;
 use futures_core::Stream;

@@ -5,10 +5,10 @@ mod download;
 mod interrupted;
 pub(super) mod multipart;
 
-use super::exchange::{AnyRequest, AnyResponse, end, observed, sent_part, target_of};
+use super::exchange::{AnyRequest, end, observed, sent_part, target_of};
 use super::reqwest::{self, blocking};
 use crate::integrations::http::request::never_sent;
-use crate::integrations::http::response::{Accounted, Head};
+use crate::integrations::http::response::{Accounted, AnyResponse, Head};
 use crate::integrations::http::transport;
 use crate::integrations::watch::Watched;
 use crate::values::causes;
