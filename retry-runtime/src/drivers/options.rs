@@ -98,8 +98,9 @@ type OnRetry = dyn Fn(&Event) + Send + Sync;
 #[derive(Clone)]
 pub struct OwnedOverrides {
     site: &'static Site,
-    /// As it was given, and as events hold it once there has been one.
-    name: Option<(String, OnceLock<&'static Name>)>,
+    /// As it was given, and as events hold it once there has been one. Copies share it, since a
+    /// layer makes one for each request to a server that has a breaker of its own.
+    name: Option<Arc<(String, OnceLock<&'static Name>)>>,
     pub(crate) policy: Policy,
     pub(crate) budget: Budget,
     pub(crate) breaker: Option<Breaker>,
@@ -124,7 +125,7 @@ impl OwnedOverrides {
     }
 
     pub(crate) fn set_name(&mut self, name: String) {
-        self.name = Some((name, OnceLock::new()));
+        self.name = Some(Arc::new((name, OnceLock::new())));
     }
 
     #[inline]
@@ -134,7 +135,7 @@ impl OwnedOverrides {
             policy: Some(&self.policy),
             budget: Some(&self.budget),
             breaker: self.breaker.as_ref(),
-            name: self.name.as_ref().map(|(text, _)| text.as_str()),
+            name: self.name.as_deref().map(|(text, _)| text.as_str()),
             key: None,
             hedger: self.hedger.as_deref(),
         }
@@ -217,7 +218,7 @@ impl<'a> Options<'a> {
     }
 
     pub fn name(&self) -> &'static Name {
-        if let Some((text, name)) = self.owned().and_then(|owned| owned.name.as_ref()) {
+        if let Some((text, name)) = self.owned().and_then(|owned| owned.name.as_deref()) {
             return name.get_or_init(|| names::intern(text));
         }
         if let Some(name) = self.overrides().name {
